@@ -1,0 +1,1 @@
+"""Chaos and conformance tests for Kubernetes resource management."""

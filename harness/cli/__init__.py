@@ -1,0 +1,1 @@
+"""The `kube-harness` command: one module a subcommand."""

@@ -1,0 +1,1 @@
+"""Kubernetes as plain JSON: transport, quantities, selectors and object builders."""
