@@ -1,0 +1,243 @@
+"""Writes a history as it happens, and wakes those who wait on it."""
+
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from harness.clock import scaled
+from harness.errors import Inconclusive
+from harness.history.file import History, HistoryWriter, open_history
+from harness.history.record import EVERY_KIND, Record
+from harness.history.state import State
+from harness.history.watcher import Change, Watcher
+from harness.kube.api import Api
+from harness.kube.objects import Json
+from harness.kube.resources import WELL_KNOWN, Resource
+from harness.kube.transport import ApiError, Unreachable
+
+RECORDED_KINDS = (
+    "Node",
+    "PriorityClass",
+    "LimitRange",
+    "ResourceQuota",
+    "PodDisruptionBudget",
+    "Deployment",
+    "ReplicaSet",
+    "Pod",
+    "Event",
+)
+_CATCH_UP_SECONDS = 30
+
+Narrator = Callable[[str], AbstractContextManager[object]]
+
+
+class Cursor:
+    """One reader's place in a live history, and the state at that place."""
+
+    def __init__(self, state: State, arrived: threading.Condition) -> None:
+        self.state = state
+        self.unread: deque[Record] = deque()
+        self._arrived = arrived
+
+    def advance(self) -> Iterator[Record]:
+        """Apply the records that have arrived, pausing after each."""
+        for _ in range(len(self.unread)):
+            record = self.unread.popleft()
+            self.state.apply(record)
+            yield record
+
+    def wait(self, seconds: float) -> None:
+        """Sleep until there is something to read, or for so long."""
+        with self._arrived:
+            self._arrived.wait_for(lambda: self.unread, seconds)
+
+
+class Recorder:
+    """Use as a context manager. With `own_namespaces`, it records only those given to `add_namespace`."""
+
+    def __init__(
+        self,
+        api: Api,
+        path: Path,
+        *,
+        about: Json | None = None,
+        kinds: Sequence[str] = RECORDED_KINDS,
+        own_namespaces: bool = False,
+        narrator: Narrator = lambda _title: nullcontext(),
+    ) -> None:
+        self.path = path
+        self._api = api
+        self._resources = [WELL_KNOWN[kind] for kind in kinds]
+        self._namespaces: list[str | None] = [] if own_namespaces else [None]
+        self._narrator = narrator
+        self._lock = threading.Condition()
+        self._state = State()
+        self._count = 0
+        self._watchers: list[Watcher] = []
+        self._cursors: list[Cursor] = []
+        self._writes_seen = Counter(api.writes)
+        self._closed = False
+        self._origin = time.monotonic()
+        self._writer = HistoryWriter(
+            path, {**(about or {}), "scope": "namespaces" if own_namespaces else "cluster"}
+        )
+
+    def __enter__(self) -> Self:
+        try:
+            for resource in self._resources:
+                self._watch_everywhere(resource)
+        except BaseException:
+            self._finish()
+            raise
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.close(catch_up=not isinstance(error, KeyboardInterrupt))
+
+    @property
+    def started(self) -> float:
+        """The Unix time at which the history's clock was zero."""
+        return self._writer.started
+
+    def now(self) -> float:
+        return round(time.monotonic() - self._origin, 4)
+
+    def add_namespace(self, namespace: str) -> None:
+        if None not in self._namespaces:
+            self._namespaces.append(namespace)
+            for resource in self._resources:
+                if resource.namespaced:
+                    self._watch(resource, namespace)
+
+    def include(self, kind: str, api_version: str | None = None) -> None:
+        """Record one more kind from now on."""
+        resource = self._api.resource(kind, api_version)
+        if resource.kind in ("Secret", "ConfigMap"):
+            raise ValueError(f"{kind} objects may hold credentials, so they are never recorded")
+        if resource not in self._resources:
+            self._resources.append(resource)
+            self._watch_everywhere(resource)
+
+    def note(self, topic: str, body: Json) -> None:
+        """Put the harness's own observation on the history's clock."""
+        with self._lock:
+            self._deliver([("note", topic, body)])
+
+    @contextmanager
+    def step(self, title: str) -> Iterator[None]:
+        """Name what the test is doing, for the history and for the report."""
+        self.note("step", {"title": title})
+        with self._narrator(title):
+            yield
+
+    def state(self) -> State:
+        """The cluster as recorded so far, this process's own writes included."""
+        self.catch_up(own_writes_only=True)
+        with self._lock:
+            return self._state.copy()
+
+    @contextmanager
+    def follow(self) -> Iterator[Cursor]:
+        """Read on from here, missing no record."""
+        with self._lock:
+            cursor = Cursor(self._state.copy(), self._lock)
+            self._cursors.append(cursor)
+        try:
+            yield cursor
+        finally:
+            with self._lock:
+                self._cursors.remove(cursor)
+
+    def history(self) -> History:
+        """Everything recorded so far."""
+        with self._lock:
+            return open_history(self.path, growing_to=self._count)
+
+    def catch_up(self, *, own_writes_only: bool = False) -> None:
+        """Return once the history has reached the present: the ground for saying that nothing happened."""
+        writes = Counter(self._api.writes)
+        deadline = time.monotonic() + scaled(_CATCH_UP_SECONDS)
+        for watcher in list(self._watchers):
+            kind = watcher.resource.kind
+            if not own_writes_only or writes[kind] != self._writes_seen[kind]:
+                self._catch_up_with(watcher, deadline)
+        self._writes_seen = writes
+
+    def close(self, *, catch_up: bool = True) -> None:
+        if self._closed:
+            return
+        reason = "the run was interrupted"
+        try:
+            if catch_up:
+                self.catch_up()
+                reason = ""
+        except Inconclusive as error:
+            reason = str(error)
+        finally:
+            if reason:
+                with self._lock:
+                    self._deliver([("gap", EVERY_KIND, {"since": self._state.at, "reason": reason})])
+            self._finish()
+
+    def _catch_up_with(self, watcher: Watcher, deadline: float) -> None:
+        trouble: Exception | None = None
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                listing = self._api.snapshot(watcher.resource, watcher.namespace, metadata_only=True)
+            except (ApiError, Unreachable) as error:
+                trouble = error
+                time.sleep(min(left, 0.1))
+                continue
+            with self._lock:
+                if self._lock.wait_for(partial(watcher.has_seen, *listing), left):
+                    return
+        cause = watcher.trouble or trouble or "the watch lags"
+        raise Inconclusive(f"the history of {watcher.resource.plural} did not catch up: {cause}")
+
+    def _watch_everywhere(self, resource: Resource) -> None:
+        for namespace in self._namespaces if resource.namespaced else [None]:
+            self._watch(resource, namespace)
+
+    def _watch(self, resource: Resource, namespace: str | None) -> None:
+        watcher = Watcher(
+            self._api, resource, namespace, lock=self._lock, deliver=self._deliver, clock=self.now
+        )
+        try:
+            watcher.start()
+        except ApiError as error:
+            if not error.missing_permission:
+                raise
+            self.note(
+                "unrecorded", {"kind": resource.kind, "reason": f"this user {error.missing_permission}"}
+            )
+        else:
+            self._watchers.append(watcher)
+
+    def _deliver(self, changes: Sequence[Change]) -> None:
+        if self._closed:
+            return
+        at = self.now()
+        records = [Record(at, *change) for change in changes]
+        self._writer.append(records)
+        self._count += len(records)
+        for record in records:
+            self._state.apply(record)
+        for cursor in self._cursors:
+            cursor.unread.extend(records)
+        self._lock.notify_all()
+
+    def _finish(self) -> None:
+        with self._lock:
+            for watcher in self._watchers:
+                watcher.stop()
+            self._watchers.clear()
+            self._closed = True
+            self._writer.finish(self.now())

@@ -1,0 +1,50 @@
+"""What is left out of a recorded object: every place where people put credentials, and bulk."""
+
+import re
+
+from harness.kube.objects import Json, dig
+from harness.kube.pods import pod_spec_of
+
+_CONTAINER_FIELDS = ("name", "image", "resources", "restartPolicy", "resizePolicy", "ports")
+_OWN_ANNOTATION = re.compile(
+    r"(?!kubectl\.)([a-z0-9.-]+\.)?(kubernetes\.io|k8s\.io|kube-harness\.test)/(?!change-cause)"
+)
+
+
+def redact(kind: str, obj: Json) -> Json:
+    """Strip a freshly decoded object in place."""
+    obj["metadata"].pop("managedFields", None)
+    if kind == "Event":  # its annotations are the kubelet's figures
+        return obj
+    _keep_own_annotations(obj["metadata"])
+    _keep_own_annotations(dig(obj, "spec", "template", "metadata"))
+    if kind == "Node":
+        obj.get("status", {}).pop("images", None)
+    elif spec := pod_spec_of(obj):
+        for group in ("initContainers", "containers", "ephemeralContainers"):
+            if group in spec:
+                spec[group] = [
+                    {key: one[key] for key in _CONTAINER_FIELDS if key in one} for one in spec[group]
+                ]
+        if "volumes" in spec:
+            spec["volumes"] = [_volume_outline(volume) for volume in spec["volumes"]]
+        for group in ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses"):
+            for status in dig(obj, "status", group) or ():
+                for state in ("state", "lastState"):  # a termination message may be the end of the log
+                    (dig(status, state, "terminated") or {}).pop("message", None)
+    return obj
+
+
+def _keep_own_annotations(metadata: Json | None) -> None:
+    if metadata and (annotations := metadata.get("annotations")):
+        metadata["annotations"] = {
+            key: text for key, text in annotations.items() if _OWN_ANNOTATION.match(key)
+        }
+
+
+def _volume_outline(volume: Json) -> Json:
+    """Drivers take passwords as options, so most sources keep only their type."""
+    return {
+        key: value if key in ("name", "emptyDir", "persistentVolumeClaim") else {}
+        for key, value in volume.items()
+    }

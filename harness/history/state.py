@@ -1,0 +1,88 @@
+"""The cluster at one point of a history."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from harness.errors import Unsupported
+from harness.history.record import Record
+from harness.kube.objects import Json, dig, uid_of
+
+# Deleted objects and events pile up in a long run. The file keeps them all; memory keeps the newest.
+_REMEMBERED = 2000
+
+
+class State:
+    """Records folded into objects. The objects are shared with the history, so never change them."""
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self.at = 0.0
+        self.gaps: list[Record] = []
+        self._live: defaultdict[str, dict[str, Json]] = defaultdict(dict)
+        self._deleted: defaultdict[str, dict[str, Json]] = defaultdict(dict)
+        self._unrecorded: dict[str, str] = {}
+        for record in records:
+            self.apply(record)
+
+    def apply(self, record: Record) -> None:
+        self.at, type_, kind, body = record
+        if type_ == "note":
+            if kind == "unrecorded":
+                self._unrecorded[body["kind"]] = body["reason"]
+        elif type_ == "gap":
+            self.gaps.append(record)
+        elif type_ == "deleted":
+            self._live[kind].pop(uid_of(body), None)
+            _remember(self._deleted[kind], body)
+        elif kind == "Event":
+            _remember(self._live[kind], body)
+        else:
+            self._live[kind][uid_of(body)] = body
+
+    def copy(self) -> "State":
+        twin = State()
+        twin.at, twin.gaps, twin._unrecorded = self.at, list(self.gaps), dict(self._unrecorded)
+        twin._live.update({kind: dict(objects) for kind, objects in self._live.items()})
+        twin._deleted.update({kind: dict(objects) for kind, objects in self._deleted.items()})
+        return twin
+
+    def all(self, kind: str, namespace: str | None = None, *, deleted_too: bool = False) -> list[Json]:
+        """The objects of a kind that exist, and with `deleted_too` the last sight of those that did."""
+        self._require(kind)
+        objects = [*(self._deleted[kind].values() if deleted_too else ()), *self._live[kind].values()]
+        if namespace is None:
+            return objects
+        return [obj for obj in objects if obj["metadata"].get("namespace") == namespace]
+
+    def named(self, kind: str, name: str, namespace: str | None = None) -> Json | None:
+        return next((obj for obj in self.all(kind, namespace) if obj["metadata"]["name"] == name), None)
+
+    def current(self, obj: Json) -> Json | None:
+        """The same object, by uid, as it is now; None if it is gone or has not been seen."""
+        self._require(obj["kind"])
+        return self._live[obj["kind"]].get(uid_of(obj))
+
+    def last_seen(self, obj: Json) -> Json | None:
+        """Like `current`, but a deleted object is given as it was at the end."""
+        return self.current(obj) or self._deleted[obj["kind"]].get(uid_of(obj))
+
+    def events(self, about: Json, reason: str | None = None) -> list[Json]:
+        """The events about an object, oldest first."""
+        # The kubelet puts a node's name where its uid belongs.
+        key = "name" if about["kind"] == "Node" else "uid"
+        return [
+            event
+            for event in self.all("Event")
+            if dig(event, "involvedObject", key) == about["metadata"][key]
+            and dig(event, "involvedObject", "kind") == about["kind"]
+            and reason in (None, event.get("reason"))
+        ]
+
+    def _require(self, kind: str) -> None:
+        if kind in self._unrecorded:
+            raise Unsupported(f"{kind} objects are not recorded: {self._unrecorded[kind]}")
+
+
+def _remember(objects: dict[str, Json], obj: Json) -> None:
+    objects[uid_of(obj)] = obj
+    if len(objects) > _REMEMBERED:
+        del objects[next(iter(objects))]

@@ -1,0 +1,71 @@
+"""Reading any Kubernetes object."""
+
+from collections.abc import Mapping
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def name_of(obj: Json) -> str:
+    return str(obj["metadata"].get("name") or obj["metadata"].get("generateName", ""))
+
+
+def namespace_of(obj: Json) -> str | None:
+    namespace: str | None = obj["metadata"].get("namespace")
+    return namespace
+
+
+def uid_of(obj: Json) -> str:
+    return str(obj["metadata"]["uid"])
+
+
+def labels_of(obj: Json) -> dict[str, str]:
+    return obj["metadata"].get("labels") or {}
+
+
+def revision_of(obj: Json) -> int:
+    """The resourceVersion, which is etcd's revision and so orders the writes to one store."""
+    return int(obj["metadata"]["resourceVersion"])
+
+
+def title_of(obj: Json) -> str:
+    return f"{obj['kind']} {name_of(obj)}"
+
+
+def is_terminating(obj: Json) -> bool:
+    return "deletionTimestamp" in obj["metadata"]
+
+
+def controller_of(obj: Json) -> Json | None:
+    """The owner reference of the controller that manages the object."""
+    owners: list[Json] = obj["metadata"].get("ownerReferences") or []
+    return next((owner for owner in owners if owner.get("controller")), None)
+
+
+def condition_of(obj: Json, kind: str) -> Json:
+    """The status condition of that type, or an empty mapping."""
+    conditions: list[Json] = dig(obj, "status", "conditions") or []
+    return next((condition for condition in conditions if condition["type"] == kind), {})
+
+
+def dig(obj: Any, *keys: str) -> Any:
+    """The value under nested keys, or None where one is missing."""
+    for key in keys:
+        if not isinstance(obj, dict):
+            return None
+        obj = obj.get(key)
+    return obj
+
+
+def merged(base: Mapping[str, Any], extra: Mapping[str, Any]) -> Json:
+    """A JSON merge patch: mappings merge, None removes, anything else replaces."""
+    result = dict(base)
+    for key, value in extra.items():
+        if value is None:
+            result.pop(key, None)
+        elif isinstance(value, Mapping):
+            below = result.get(key)
+            result[key] = merged(below if isinstance(below, Mapping) else {}, value)
+        else:
+            result[key] = value
+    return result

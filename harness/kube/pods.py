@@ -1,0 +1,83 @@
+"""What a pod asks for, and how it is doing."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Literal
+
+from harness.kube.objects import Json, condition_of, dig, is_terminating
+from harness.kube.quantity import Amounts, parse_amounts
+
+
+def priority_of(pod: Json) -> int:
+    return int(pod["spec"].get("priority") or 0)
+
+
+def node_of(pod: Json) -> str | None:
+    node: str | None = pod["spec"].get("nodeName")
+    return node
+
+
+def phase_of(pod: Json) -> str:
+    return str(dig(pod, "status", "phase") or "Pending")
+
+
+def is_finished(pod: Json) -> bool:
+    return phase_of(pod) in ("Succeeded", "Failed")
+
+
+def is_ready(pod: Json) -> bool:
+    """Ready and not on its way out, which is what a budget counts as healthy."""
+    return (
+        condition_of(pod, "Ready").get("status") == "True"
+        and not is_terminating(pod)
+        and not is_finished(pod)
+    )
+
+
+def disruption_of(pod: Json) -> str | None:
+    """Why the cluster is removing the pod: `PreemptionByScheduler`, `EvictionByEvictionAPI` and so on."""
+    condition = condition_of(pod, "DisruptionTarget")
+    return condition.get("reason") if condition.get("status") == "True" else None
+
+
+def pod_spec_of(obj: Json) -> Json | None:
+    """The spec of a pod, or of the pods that a workload makes."""
+    spec: Json | None = (
+        obj.get("spec")
+        if obj["kind"] == "Pod"
+        else dig(obj, "spec", "template", "spec")
+        or dig(obj, "spec", "jobTemplate", "spec", "template", "spec")
+    )
+    return spec
+
+
+def containers_of(spec: Json) -> list[Json]:
+    """Init containers, then the others."""
+    return [*(spec.get("initContainers") or ()), *(spec.get("containers") or ())]
+
+
+def effective_resources(spec: Json, side: Literal["requests", "limits"] = "requests") -> Amounts:
+    """What the scheduler and quotas charge a pod spec: the most that it needs at any one time."""
+    sidecars: Amounts = {}
+    stages: list[Amounts] = []
+    for container in spec.get("initContainers") or ():
+        stages.append(total([sidecars, parse_amounts(dig(container, "resources", side))]))
+        if container.get("restartPolicy") == "Always":
+            sidecars = stages[-1]
+    apps = (parse_amounts(dig(container, "resources", side)) for container in spec["containers"])
+    peak = total([sidecars, *apps])
+    for stage in stages:
+        peak |= {resource: max(amount, peak.get(resource, amount)) for resource, amount in stage.items()}
+    peak |= parse_amounts(dig(spec, "resources", side))
+    overhead = parse_amounts(spec.get("overhead"))
+    if side == "limits":  # overhead does not turn "no limit" into one
+        overhead = {resource: amount for resource, amount in overhead.items() if resource in peak}
+    return total([peak, overhead])
+
+
+def total(parts: Iterable[Amounts]) -> Amounts:
+    amounts: Amounts = {}
+    for part in parts:
+        for resource, amount in part.items():
+            amounts[resource] = amounts.get(resource, Fraction()) + amount
+    return amounts
