@@ -40,10 +40,13 @@ Narrator = Callable[[str], AbstractContextManager[object]]
 class Cursor:
     """One reader's place in a live history, and the state at that place."""
 
-    def __init__(self, state: State, arrived: threading.Condition) -> None:
+    def __init__(
+        self, state: State, arrived: threading.Condition, interruption: Callable[[], Exception | None]
+    ) -> None:
         self.state = state
         self.unread: deque[Record] = deque()
         self._arrived = arrived
+        self._interruption = interruption
 
     def advance(self) -> Iterator[Record]:
         """Apply the records that have arrived, pausing after each."""
@@ -55,7 +58,9 @@ class Cursor:
     def wait(self, seconds: float) -> None:
         """Sleep until there is something to read, or for so long."""
         with self._arrived:
-            self._arrived.wait_for(lambda: self.unread, seconds)
+            self._arrived.wait_for(lambda: self.unread or self._interruption(), seconds)
+            if error := self._interruption():
+                raise error
 
 
 class Recorder:
@@ -82,6 +87,7 @@ class Recorder:
         self._watchers: list[Watcher] = []
         self._cursors: list[Cursor] = []
         self._writes_seen = Counter(api.writes)
+        self._interruption: Exception | None = None
         self._closed = False
         self._origin = time.monotonic()
         self._writer = HistoryWriter(
@@ -131,6 +137,12 @@ class Recorder:
         with self._lock:
             self._deliver([("note", topic, body)])
 
+    def interrupt(self, error: Exception | None) -> None:
+        """Make every wait, now and later, raise `error`, until this is called with None."""
+        with self._lock:
+            self._interruption = error
+            self._lock.notify_all()
+
     @contextmanager
     def step(self, title: str) -> Iterator[None]:
         """Name what the test is doing, for the history and for the report."""
@@ -148,7 +160,7 @@ class Recorder:
     def follow(self) -> Iterator[Cursor]:
         """Read on from here, missing no record."""
         with self._lock:
-            cursor = Cursor(self._state.copy(), self._lock)
+            cursor = Cursor(self._state.copy(), self._lock, lambda: self._interruption)
             self._cursors.append(cursor)
         try:
             yield cursor

@@ -19,7 +19,7 @@ def selects(selector: Json | None, labels: Mapping[str, str]) -> bool:
 def requirement_holds(requirement: Json, labels: Mapping[str, str]) -> bool:
     """Whether one entry of `matchExpressions`, for pods or for nodes, is met."""
     value = labels.get(requirement["key"])
-    values = requirement.get("values") or ()
+    values = requirement.get("values") or []
     match requirement["operator"]:
         case "In":
             return value in values
