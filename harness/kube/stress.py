@@ -8,9 +8,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from kubernetes.utils import parse_quantity
-
 from harness.errors import HarnessError
+from harness.kube.quantity import parse_quantity
 
 STRESS_IMAGE = "kube-harness.test/stress:1"
 SCRATCH = "/scratch"  # in the container's writable layer, unless a volume is mounted there

@@ -18,6 +18,9 @@ from harness.tools.cache import built_once, fingerprint
 
 _PROGRAM_DIRECTORIES = ("usr/sbin", "usr/bin", "sbin", "bin")
 _APT_TIMEOUT = 600
+_ALONE = ("download",)
+_WITH_WHAT_IS_MISSING = ("install", "--download-only", "--reinstall")
+_WITH_EVERYTHING = ("install", "--download-only", "-o", "Dir::State::status=/dev/null")
 
 # Read after the machine's own settings, so its mirrors and proxies apply but its hooks do not run.
 _APT_SETTINGS = """
@@ -30,13 +33,17 @@ Acquire::Languages "none";
 """
 
 
-def distribution_prefix(packages: Sequence[str], *, dependencies: bool = False) -> Path:
+def distribution_prefix(
+    packages: Sequence[str], *, dependencies: bool = False, standalone: bool = False
+) -> Path:
     """A directory laid out like `/` that holds these Debian or Ubuntu packages.
 
     With `dependencies` it also holds whatever they need and this machine lacks; see `search_paths`.
+    With `standalone` it holds all that they need, as an image must.
     """
-    key = fingerprint(_release(), platform.machine(), str(dependencies), *sorted(packages))
-    return built_once(f"distribution/{packages[0]}-{key}", lambda root: _unpack(packages, dependencies, root))
+    verb = _WITH_EVERYTHING if standalone else _WITH_WHAT_IS_MISSING if dependencies else _ALONE
+    key = fingerprint(_release(), platform.machine(), *verb, *sorted(packages))
+    return built_once(f"distribution/{packages[0]}-{key}", lambda root: _unpack(packages, verb, root))
 
 
 def distribution_program(program: str, *, package: str) -> Path:
@@ -65,7 +72,7 @@ def _release() -> str:
         return platform.system()
 
 
-def _unpack(packages: Sequence[str], dependencies: bool, root: Path) -> None:
+def _unpack(packages: Sequence[str], verb: Sequence[str], root: Path) -> None:
     wanted = ", ".join(packages)
     if not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
         raise HarnessError(
@@ -74,25 +81,24 @@ def _unpack(packages: Sequence[str], dependencies: bool, root: Path) -> None:
         )
     progress(f"Fetching {wanted} from the distribution, without installing")
     with tempfile.TemporaryDirectory(dir=root) as scratch:
-        for archive in _download(packages, dependencies, Path(scratch)):
+        for archive in _download(packages, verb, Path(scratch)):
             if complaint := _run(["dpkg-deb", "--extract", str(archive), str(root)], root):
                 raise HarnessError(f"cannot unpack {archive.name}: {complaint}")
 
 
-def _download(packages: Sequence[str], dependencies: bool, scratch: Path) -> list[Path]:
+def _download(packages: Sequence[str], verb: Sequence[str], scratch: Path) -> list[Path]:
     archives, lists, settings = scratch / "archives", scratch / "lists", scratch / "apt.conf"
     for directory in (archives, lists):
         (directory / "partial").mkdir(parents=True)
     settings.write_text(_APT_SETTINGS)
     apt = ["apt-get", "-qq", "-c", str(settings), "-o", f"Dir::Cache={scratch}"]
     apt += ["-o", f"Dir::Cache::Archives={archives}"]
-    fetch = ["install", "--download-only", "--reinstall"] if dependencies else ["download"]
 
-    if _run([*apt, *fetch, "--", *packages], archives):
+    if _run([*apt, *verb, "--", *packages], archives):
         progress("  the machine's package lists are missing or stale: reading a private copy")
         apt += ["-o", f"Dir::State::Lists={lists}"]
         unreachable = _run([*apt, "update"], archives)  # one dead source need not be the one that we want
-        if complaint := _run([*apt, *fetch, "--", *packages], archives):
+        if complaint := _run([*apt, *verb, "--", *packages], archives):
             details = "\n".join(filter(None, [unreachable, complaint]))
             raise HarnessError(f"cannot fetch {', '.join(packages)} with apt-get:\n{details}")
     return sorted(archives.glob("*.deb"))

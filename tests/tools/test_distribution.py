@@ -58,6 +58,14 @@ def test_missing_dependencies_come_when_asked_for(machine):
     assert programs(distribution_prefix(["gadget"], dependencies=True)) == ["gadget", "sprocket"]
 
 
+def test_installed_dependencies_come_only_for_a_standalone_prefix(machine):
+    (machine / "status").write_text(
+        "Package: sprocket\nStatus: install ok installed\nVersion: 1\nArchitecture: all\n"
+    )
+    assert programs(distribution_prefix(["gadget"], dependencies=True)) == ["gadget"]
+    assert programs(distribution_prefix(["gadget"], standalone=True)) == ["gadget", "sprocket"]
+
+
 def test_a_program_is_found_in_its_package(machine, cache):
     assert distribution_program("gadget", package="gadget").is_relative_to(cache)
 
