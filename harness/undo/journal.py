@@ -1,0 +1,158 @@
+"""The undo stack of one run on one cluster."""
+
+import itertools
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from tenacity import Retrying, retry_if_exception, wait_exponential
+
+from harness.clock import scaled
+from harness.errors import HarnessError
+from harness.kube import Api, ApiError, Unreachable
+from harness.providers.base import RunningCluster
+from harness.undo.file import Address, JournalFile
+from harness.undo.steps import Step
+
+_RETRY_SECONDS = 45
+
+
+class Journal:
+    """Add the undo first, then make the change. Safe to share between threads."""
+
+    def __init__(self, running: RunningCluster, api: Api) -> None:
+        self._running, self._api = running, api
+        self._file: JournalFile | None = None
+        self._steps: dict[int, Step] = {}
+        self._numbers = itertools.count(1)
+        self._lock = threading.RLock()
+
+    def resume(self, file: JournalFile, steps: dict[int, Step]) -> None:
+        """Take over from a run that was killed."""
+        self._file, self._steps = file, dict(steps)
+
+    def add(self, step: Step) -> int:
+        """Return once the step is on disk. If this raises, the change must not be made."""
+        with self._lock, _signals_deferred():
+            number = next(self._numbers)
+            try:
+                self._file = self._file or JournalFile.create(address_of(self._running, self._api))
+                self._file.add(number, step)
+            except OSError as error:
+                raise HarnessError(
+                    f"the change is refused, because its undo ({step}) could not be saved: {error}"
+                ) from error
+            self._steps[number] = step
+            return number
+
+    @contextmanager
+    def undoing(self, *steps: Step) -> Iterator[None]:
+        """Add the steps, and perform them when the block ends, however it does."""
+        numbers: list[int] = []
+        try:
+            for step in steps:
+                numbers.append(self.add(step))
+            yield
+        finally:
+            with _signals_deferred():
+                self._undo(numbers)
+
+    def unwind(self) -> None:
+        """Perform every step that is left, newest first. What fails stays on disk for `cleanup`.
+
+        A deletion is asked for and not awaited: once accepted, the cluster finishes it alone.
+        """
+        with _signals_deferred():
+            try:
+                self._undo(list(self._steps))
+            finally:
+                with self._lock:
+                    if self._file and self._steps:
+                        self._file.release()
+                    elif self._file:
+                        self._file.remove()
+                    self._file, self._steps = None, {}
+
+    def _undo(self, numbers: Iterable[int]) -> None:
+        with self._lock:
+            steps = [(number, self._steps[number]) for number in numbers if number in self._steps]
+        # The machinery comes first, since the other steps need it.
+        steps.sort(key=lambda numbered: (numbered[1].needs_api, -numbered[0]))
+        failures = []
+        deadline = None
+        for number, step in steps:
+            if step.needs_api:
+                deadline = deadline or time.monotonic() + scaled(_RETRY_SECONDS)
+            try:
+                _persist(partial(step.perform, self._running, self._api), deadline or 0)
+            except HarnessError as error:
+                failures.append(f"  {step}: {error}")
+            else:
+                self._strike(number)
+        if failures:
+            raise HarnessError("\n".join(["could not undo (`kube-harness cleanup` tries again):", *failures]))
+
+    def _strike(self, number: int) -> None:
+        with self._lock, suppress(OSError):  # at worst the step is done twice
+            if self._steps.pop(number, None) and self._file:
+                self._file.strike(number)
+
+
+def address_of(running: RunningCluster, api: Api) -> Address:
+    return Address(
+        running.provider,
+        running.name,
+        str(running.kubeconfig.absolute()),
+        running.context,
+        api._transport.server,
+    )
+
+
+def _persist(action: Callable[[], None], deadline: float) -> None:
+    retrying = Retrying(
+        retry=retry_if_exception(_may_pass),
+        stop=lambda _: time.monotonic() >= deadline,
+        wait=wait_exponential(0.05, max=0.5),
+        reraise=True,
+    )
+    try:
+        retrying(action)
+    except ApiError as error:
+        if error.status != 404:
+            raise
+
+
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, ApiError):
+        return error.status in (409, 429) or error.status >= 500
+    return isinstance(error, Unreachable)
+
+
+@contextmanager
+def _signals_deferred() -> Iterator[None]:
+    """Hold a first Ctrl-C or SIGTERM back until the block ends. A second gets through."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    held: list[int] = []
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def hold(number: int, _frame: object) -> None:
+        restore()
+        held.append(number)
+
+    try:
+        for number in usual:
+            signal.signal(number, hold)
+        yield
+    finally:
+        restore()
+        if held:
+            signal.raise_signal(held[0])

@@ -1,0 +1,152 @@
+"""The ways to undo a change. Each is plain data, and is harmless if repeated or if the change never came."""
+
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar, Literal
+
+from harness.kube import Api, Json
+from harness.providers.base import RunningCluster
+
+
+class Step(ABC):
+    """A subclass's name and fields are the journal's format. Its text says what was done."""
+
+    needs_api: ClassVar[bool] = True
+
+    @abstractmethod
+    def perform(self, running: RunningCluster, api: Api) -> None:
+        """May raise a 404 when there is nothing left to undo."""
+
+    def remains(self, api: Api) -> bool:
+        """Whether the cluster is still working on it. May raise a 404 for no."""
+        return False
+
+
+@dataclass(frozen=True)
+class Delete(Step):
+    kind: str
+    name: str
+    namespace: str | None = None
+    _: KW_ONLY
+    api_version: str | None = None  # for kinds that are not well known
+    grace: int | None = None
+
+    def perform(self, running: RunningCluster, api: Api) -> None:
+        api.delete(self._object, grace=self.grace, missing_ok=True)
+
+    def remains(self, api: Api) -> bool:
+        return bool(api.refresh(self._object))
+
+    @property
+    def _object(self) -> Json:
+        return _reference(self.kind, self.name, self.namespace) | {"apiVersion": self.api_version}
+
+    def __str__(self) -> str:
+        return f"delete {self.kind} {_qualified(self.name, self.namespace)}"
+
+
+@dataclass(frozen=True)
+class DeleteAll(Step):
+    kind: str
+    namespace: str | None
+    labels: str
+    _: KW_ONLY
+    grace: int | None = None
+
+    def __post_init__(self) -> None:
+        if not self.labels:
+            raise ValueError("an empty selector would delete everything")
+
+    def perform(self, running: RunningCluster, api: Api) -> None:
+        api.delete_all(self.kind, self.namespace, labels=self.labels, grace=self.grace)
+
+    def remains(self, api: Api) -> bool:
+        return bool(api.list(self.kind, self.namespace, labels=self.labels))
+
+    def __str__(self) -> str:
+        return f"delete each {self.kind} labelled {self.labels}"
+
+
+@dataclass(frozen=True)
+class Patch(Step):
+    """A merge patch; None removes a key."""
+
+    kind: str
+    name: str
+    change: Json
+    namespace: str | None = None
+    _: KW_ONLY
+    subresource: str | None = None
+    style: Literal["merge", "strategic"] = "merge"
+
+    def perform(self, running: RunningCluster, api: Api) -> None:
+        reference = _reference(self.kind, self.name, self.namespace)
+        api.patch(reference, self.change, subresource=self.subresource, style=self.style)
+
+    def __str__(self) -> str:
+        return (
+            f"restore the {' and '.join(self.change)} of {self.kind} {_qualified(self.name, self.namespace)}"
+        )
+
+
+@dataclass(frozen=True)
+class RemoveTaint(Step):
+    node: str
+    key: str
+
+    def perform(self, running: RunningCluster, api: Api) -> None:
+        node = api.get("Node", self.node)
+        taints = node["spec"].get("taints") or []
+        kept = [taint for taint in taints if taint["key"] != self.key]
+        if kept != taints:
+            # The list is replaced whole, so the version guards against losing somebody else's taint.
+            version = {"resourceVersion": node["metadata"]["resourceVersion"]}
+            api.patch(node, {"metadata": version, "spec": {"taints": kept}})
+
+    def __str__(self) -> str:
+        return f"remove the taint {self.key} from {self.node}"
+
+
+@dataclass(frozen=True)
+class Start(Step):
+    """Start a control-plane component, a node, or a node's kubelet."""
+
+    part: Literal["component", "node", "kubelet"]
+    name: str
+    needs_api: ClassVar[bool] = False
+
+    def perform(self, running: RunningCluster, api: Api) -> None:
+        switches = {
+            "component": running.set_component,
+            "node": running.set_node,
+            "kubelet": running.set_kubelet,
+        }
+        switches[self.part](self.name, running=True)
+
+    def __str__(self) -> str:
+        return f"start the kubelet of {self.name}" if self.part == "kubelet" else f"start {self.name}"
+
+
+@dataclass(frozen=True)
+class Reconnect(Step):
+    node: str
+    needs_api: ClassVar[bool] = False
+
+    def perform(self, running: RunningCluster, api: Api) -> None:
+        running.set_link(self.node, connected=True)
+
+    def __str__(self) -> str:
+        return f"reconnect {self.node}"
+
+
+STEPS: dict[str, type[Step]] = {
+    step.__name__: step for step in (Delete, DeleteAll, Patch, RemoveTaint, Start, Reconnect)
+}
+
+
+def _reference(kind: str, name: str, namespace: str | None) -> Json:
+    return {"kind": kind, "metadata": {"name": name, "namespace": namespace}}
+
+
+def _qualified(name: str, namespace: str | None) -> str:
+    return f"{namespace}/{name}" if namespace else name
