@@ -1,0 +1,1 @@
+"""What the checkers are built from."""

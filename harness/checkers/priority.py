@@ -1,0 +1,79 @@
+"""Every admitted pod has the priority and the preemption policy of its class."""
+
+from harness.checkers.core.admission import AdmissionChecker, path_of
+from harness.checkers.core.coverage import Coverage
+from harness.checkers.core.order import Moment
+from harness.checkers.core.timeline import objects
+from harness.history import Record
+from harness.kube.objects import Json, name_of
+from harness.terminal import table
+
+_DEFAULT_POLICY = "PreemptLowerPriority"
+_NO_CLASS: Json = {"value": 0}
+
+
+class Priority(AdmissionChecker):
+    name = "priority"
+    promise = "every admitted pod has the priority and the preemption policy of its class"
+    reads = ("Pod", "PriorityClass")
+
+    def __init__(self, about: Json, coverage: Coverage) -> None:
+        super().__init__(about, coverage)
+        self._classes = objects(self.lag)
+
+    def follow(self, record: Record, now: Moment) -> None:
+        self._classes.apply(record, now, opening=self.is_opening(record))
+
+    def judge(self, pod: Json, now: Moment) -> None:
+        spec = pod["spec"]
+        if "priority" not in spec:
+            self.failed(now.at, f"{path_of(pod)} was admitted with no priority at all")
+        elif name := spec.get("priorityClassName"):
+            self._judge_by_class(pod, name, now)
+        elif "PriorityClass" not in self.coverage.hidden:
+            self._judge_without_class(pod, now)
+
+    def _judge_by_class(self, pod: Json, name: str, now: Moment) -> None:
+        versions = [one for one in self._classes.get(None, name).possible(now, self.lag) if one]
+        if any(_agrees(pod, version) for version in versions):
+            self.passed()
+        elif versions:
+            self.failed(now.at, f"{path_of(pod)} differs from its class", *_compare(pod, versions[0], name))
+        elif now.at < self.lag:
+            self.inconclusive(
+                now.at, f"{path_of(pod)} names the class {name}, which may have gone just before the history"
+            )
+        else:
+            self.failed(now.at, f"{path_of(pod)} was admitted though its class {name} does not exist")
+
+    def _judge_without_class(self, pod: Json, now: Moment) -> None:
+        # Admission writes the default's name into the pod, so a pod without a name got no default.
+        for timeline in self._classes:
+            current = timeline.latest
+            if not (current and current.get("globalDefault")):
+                continue
+            if all(one and one.get("globalDefault") for one in timeline.possible(now, self.lag)):
+                headline = f"{path_of(pod)} did not get the global default"
+                return self.failed(now.at, headline, *_compare(pod, current, name_of(current)))
+        if _agrees(pod, _NO_CLASS):
+            return self.passed()
+        return self.failed(now.at, f"{path_of(pod)} names no class", *_compare(pod, _NO_CLASS, "no class"))
+
+
+def _policy(holder: Json) -> str:
+    return str(holder.get("preemptionPolicy", _DEFAULT_POLICY))
+
+
+def _agrees(pod: Json, priority_class: Json) -> bool:
+    spec = pod["spec"]
+    return bool(spec["priority"] == priority_class["value"]) and _policy(spec) == _policy(priority_class)
+
+
+def _compare(pod: Json, priority_class: Json, name: str) -> list[str]:
+    return table(
+        [
+            ("", "priority", "policy"),
+            (name, priority_class["value"], _policy(priority_class)),
+            (name_of(pod), pod["spec"]["priority"], _policy(pod["spec"])),
+        ]
+    )

@@ -1,0 +1,66 @@
+"""What a pod costs a ResourceQuota."""
+
+from fractions import Fraction
+
+from harness.kube.objects import Json, dig
+from harness.kube.pods import containers_of, effective_resources, is_finished
+from harness.kube.quantity import Amounts, parse_amounts
+from harness.kube.selectors import requirement_holds
+
+COUNTED_UNTIL_GONE = "count/pods"
+_BARE = ("cpu", "memory", "ephemeral-storage", "hugepages-")  # these may be named without `requests.`
+
+
+def charge(pod: Json) -> Amounts:
+    """The pod's usage, under every name by which a quota may limit it."""
+    usage = {COUNTED_UNTIL_GONE: Fraction(1)}
+    if is_finished(pod):
+        return usage
+    usage["pods"] = Fraction(1)
+    for resource, amount in effective_resources(pod["spec"]).items():
+        usage[f"requests.{resource}"] = amount
+        if resource.startswith(_BARE) and "/" not in resource:
+            usage[resource] = amount
+    for resource, amount in effective_resources(pod["spec"], "limits").items():
+        if resource in _BARE:
+            usage[f"limits.{resource}"] = amount
+    return usage
+
+
+def in_scope(quota: Json, pod: Json) -> bool:
+    scopes = [{"scopeName": name, "operator": "Exists"} for name in dig(quota, "spec", "scopes") or ()]
+    scopes += dig(quota, "spec", "scopeSelector", "matchExpressions") or ()
+    return all(_matches(scope, pod["spec"]) for scope in scopes)
+
+
+def _matches(scope: Json, spec: Json) -> bool:
+    name: str = scope["scopeName"]
+    match name:
+        case "Terminating" | "NotTerminating":
+            return ("activeDeadlineSeconds" in spec) == (name == "Terminating")
+        case "BestEffort" | "NotBestEffort":
+            return _is_best_effort(spec) == (name == "BestEffort")
+        case "PriorityClass":
+            named = {"class": spec["priorityClassName"]} if spec.get("priorityClassName") else {}
+            return requirement_holds(scope | {"key": "class"}, named)
+        case "CrossNamespacePodAffinity":
+            return _looks_across_namespaces(spec)
+    return False  # a scope for other objects than pods
+
+
+def _is_best_effort(spec: Json) -> bool:
+    return not any(
+        parse_amounts(dig(holder, "resources", side)).get(resource)
+        for holder in (spec, *containers_of(spec))
+        for side in ("requests", "limits")
+        for resource in ("cpu", "memory")
+    )
+
+
+def _looks_across_namespaces(spec: Json) -> bool:
+    terms: list[Json] = []
+    for sense in ("podAffinity", "podAntiAffinity"):
+        terms += dig(spec, "affinity", sense, "requiredDuringSchedulingIgnoredDuringExecution") or ()
+        preferred = dig(spec, "affinity", sense, "preferredDuringSchedulingIgnoredDuringExecution") or ()
+        terms += [weighted["podAffinityTerm"] for weighted in preferred]
+    return any(term.get("namespaces") or "namespaceSelector" in term for term in terms)

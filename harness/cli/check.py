@@ -1,0 +1,31 @@
+"""`kube-harness check`: judge stored histories again, with no cluster."""
+
+import argparse
+from pathlib import Path
+
+from harness.checkers import check
+from harness.history import open_history
+from harness.verdict import Verdict, worst
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="kube-harness check",
+        description="Judge a stored history again, with no cluster.",
+        epilog="exit status: 0 all held; 1 a promise was broken; 2 bad input; 3 inconclusive",
+    )
+    parser.add_argument("histories", nargs="+", type=Path, metavar="HISTORY", help="as in reports/history/")
+    paths = parser.parse_args(arguments).histories
+    return worst([_judge(path) for path in paths]).exit_status
+
+
+def _judge(path: Path) -> Verdict:
+    findings = check(open_history(path))
+    for finding in findings:
+        print(finding)
+    if not findings:
+        print(f"{path}: inconclusive: it holds nothing that a checker judges")
+        return Verdict.INCONCLUSIVE
+    verdict = worst(finding.verdict for finding in findings)
+    print(f"{path}: {verdict}")
+    return verdict
