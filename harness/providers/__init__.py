@@ -1,1 +1,6 @@
-"""Ways to get a cluster."""
+"""Ways to get a cluster. See docs/providers.md."""
+
+from harness.providers.base import ClusterRequest, RunningCluster
+from harness.providers.lifecycle import attach, down, start, sweep
+
+__all__ = ["ClusterRequest", "RunningCluster", "attach", "down", "start", "sweep"]

@@ -1,0 +1,128 @@
+"""Starting, finding and removing clusters, whatever their provider."""
+
+import atexit
+import importlib
+import os
+import secrets
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from harness.errors import HarnessError
+from harness.providers import registry
+from harness.providers.base import ClusterRequest, RunningCluster
+from harness.providers.choice import choose, provider_named
+from harness.providers.registry import Home
+from harness.terminal import progress
+
+
+def start(request: ClusterRequest) -> RunningCluster:
+    """A cluster that is ready for pods. Unless it is kept, it ends with this process at the latest."""
+    if request.provider == "existing" or (request.provider is None and request.kubeconfig):
+        existing: RunningCluster = importlib.import_module("harness.providers.existing").start(request)
+        return existing
+    if request.kubeconfig or request.context:
+        raise HarnessError(
+            "a kubeconfig, with or without a context, names an existing cluster: "
+            "give the kubeconfig, and no other provider"
+        )
+
+    from harness.providers.profile import load_profile
+    from harness.tools import kubernetes_release
+
+    name = registry.checked_name(f"run-{secrets.token_hex(3)}" if request.name is None else request.name)
+    release = kubernetes_release(request.version)
+    profile = load_profile(request.profile)
+    provider, reason = choose(request.provider, profile)
+    if reason:
+        progress(f"Using the {provider} provider ({reason})")
+    for line in sweep(strict=False):
+        progress(line)
+    settled = replace(
+        request, provider=provider, name=name, profile=profile, version=release.rpartition(".")[0]
+    )
+
+    home = None
+    try:
+        with uninterrupted():
+            home = registry.claim(name, provider=provider, keep=request.keep)
+            atexit.register(_remove_at_exit, home)
+        progress(f"Starting {name}: {provider}, Kubernetes {settled.version}, profile {profile.name}")
+        cluster = provider_named(provider).start(settled, home)
+        if request.keep:
+            home.kept_marker.touch()
+        return cluster
+    except BaseException:
+        if home:
+            remove(home)
+        raise
+
+
+def attach(name: str) -> RunningCluster:
+    """A cluster that another process started."""
+    home = registry.find(name)
+    return provider_named(home.provider).attach(home)
+
+
+def down(name: str) -> None:
+    """Remove a kept or abandoned cluster."""
+    home = registry.find(name)
+    if not (home.kept_marker.exists() or home.adopt()):
+        raise HarnessError(f"cluster {name!r} is in use by process {home.owner}, and will end with it")
+    remove(home)
+
+
+def sweep(*, strict: bool = True) -> list[str]:
+    """Remove the clusters whose owners died without keeping them, and say what became of each."""
+    report, failed = [], False
+    for home in registry.homes():
+        if home.kept_marker.exists() or not home.adopt():
+            continue
+        try:
+            if not home.kept_marker.exists():  # its owner may have kept it and left since the first look
+                remove(home)
+                report.append(f"Removed {home.name}, a {home.provider} cluster that a killed run left behind")
+        except HarnessError as error:
+            failed = True
+            report.append(f"Cannot remove the abandoned cluster {home.name}: {error}")
+        finally:
+            home.release()
+    if failed and strict:
+        raise HarnessError("\n".join(report))
+    return report
+
+
+def remove(home: Home) -> None:
+    """Remove a cluster and its record. Idempotent, and an impatient second Ctrl-C waits its turn."""
+    with uninterrupted():
+        if home.exists():
+            home.kept_marker.unlink(missing_ok=True)
+            provider_named(home.provider).remove(home)
+        home.discard()
+
+
+def _remove_at_exit(home: Home) -> None:
+    if os.getpid() == home.owner and home.exists() and not home.kept_marker.exists():
+        remove(home)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C and SIGTERM until the block is over."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    received: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: received.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])
