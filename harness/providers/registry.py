@@ -16,6 +16,8 @@ from typing import IO, Any
 
 from harness.errors import HarnessError
 
+DEFAULT_NAME = "default"
+
 _FORMAT = 1
 _RECORD = "cluster.json"
 _NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?")

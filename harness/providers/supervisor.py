@@ -154,9 +154,15 @@ class Supervisor:
     def is_running(self, name: str) -> bool:
         return name in self._ask({})["running"]
 
-    def check(self) -> None:
-        """Raise if a program ended without being asked to."""
+    def sees(self, path: str) -> bool:
+        """Whether a file exists among the supervisor's mounts."""
+        return bool(self._ask({"exists": path})["exists"])
+
+    def check(self, *names: str) -> None:
+        """Raise if one of these programs, or else any, ended without being asked to."""
         for name, status in self._ask({})["ended"].items():
+            if names and name not in names:
+                continue
             how = f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
             raise HarnessError(f"{self._label}{name} {how}{self.last_words(name)}")
 

@@ -95,6 +95,8 @@ class Server:
                 _answer(client, {})
             case {"run": program}:
                 self._waiting[_spawn(program, *descriptors)] = [client]
+            case {"exists": path}:
+                _answer(client, {"exists": Path(path).exists()})
             case {"listen": address}:
                 with socket.create_server((address, 0)) as listener:
                     _answer(client, {}, listener.fileno())

@@ -1,0 +1,120 @@
+"""The order of a start. The API server takes longest, so the nodes are built while it comes up."""
+
+import json
+import socket
+from contextlib import closing
+from dataclasses import asdict
+from typing import Any
+
+from harness.errors import HarnessError
+from harness.images import pause_archive, stress_archive
+from harness.providers.base import ClusterRequest
+from harness.providers.controlplane import Endpoint
+from harness.providers.controlplane.identities import KUBELET_CLIENT
+from harness.providers.controlplane.plane import runs_controller
+from harness.providers.controlplane.probe import Probe
+from harness.providers.native import host, network, provisioning
+from harness.providers.native.cluster import NativeCluster
+from harness.providers.native.node import NativeNode
+from harness.providers.native.toolbox import Toolbox, gather, warm
+from harness.providers.profile import Profile, load_profile
+from harness.providers.registry import Home
+from harness.providers.supervisor import Supervisor, wait_until
+
+_NOT_READY = "node.kubernetes.io/not-ready"
+
+_KUBELET_ACCESS = {
+    "metadata": {"name": "kube-apiserver-to-kubelets"},
+    "roleRef": {
+        "apiGroup": "rbac.authorization.k8s.io",
+        "kind": "ClusterRole",
+        "name": "system:kubelet-api-admin",
+    },
+    "subjects": [{"kind": "User", "name": KUBELET_CLIENT}],
+}
+
+
+def start(request: ClusterRequest, home: Home) -> NativeCluster:
+    profile = load_profile(request.profile)
+    _refuse_what_cannot_be_built(profile)
+    toolbox = gather(request.version, profile.kube_proxy.config().get("mode", "nftables"))
+    images = [pause_archive(), stress_archive()]
+    names = [node.name for node in profile.nodes]
+    home.save({"toolbox": asdict(toolbox), "nodes": names, "lowers_oom_scores": host.can_lower_oom_scores()})
+    cluster = NativeCluster(home, profile)
+    plane = cluster.plane
+
+    components = plane.launch(profile, request.version, _launch_hub(home, toolbox, len(names)))
+    warm(toolbox)
+    for node in profile.nodes:
+        provisioning.provision(node, cluster.nodes[node.name].place, components, toolbox)
+
+    def boot(node: NativeNode) -> None:
+        node.power_on()
+        for image in images:
+            node.load_image(image)
+
+    cluster.on_every_node(boot)
+    plane.start_controllers()
+    with closing(plane.probe()) as probe:
+        for node in profile.nodes:
+            probe.create("/api/v1/nodes", provisioning.node_object(node, cluster.nodes[node.name].place))
+            cluster.set_kubelet(node.name, running=True)
+        plane.supervisor.start(network.kube_proxy(components, toolbox))
+        probe.create("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", _KUBELET_ACCESS)
+        for name in names:
+            _wait_until_schedulable(cluster, cluster.nodes[name], profile, probe)
+    plane.wait_until_working(profile)
+    return cluster
+
+
+def _refuse_what_cannot_be_built(profile: Profile) -> None:
+    if not 1 <= len(profile.nodes) <= network.MOST_NODES:
+        raise HarnessError(
+            f"{profile.path}: nodes: the native provider runs 1 to {network.MOST_NODES} nodes, "
+            f"not {len(profile.nodes)}. Change the count, or use the sim provider"
+        )
+    for node in profile.nodes:
+        if (node.cpu or 0) > provisioning.host_millicores():
+            raise HarnessError(
+                f"{profile.path}: nodes: {node.name} asks for {node.cpu}m of cpu, and this machine has "
+                f"{provisioning.host_millicores()}m. Ask for less, or use the sim provider"
+            )
+
+
+def _launch_hub(home: Home, toolbox: Toolbox, nodes: int) -> Endpoint:
+    with socket.create_server(("127.0.0.1", 0), backlog=1024) as door:
+        name = f"{home.name}-{home.token}"
+        isolation = {"cgroup": name, "door": door.fileno(), "ip": toolbox.programs["ip"]}
+        Supervisor(home).launch(
+            {"isolation": isolation | network.hub_settings(nodes)},
+            descriptors=[door.fileno()],
+            environment=provisioning.interpreter_environment(toolbox),
+            wrapper=host.scope_command(name),
+        )
+        return Endpoint(port=network.API_PORT, host_port=door.getsockname()[1], node_address=network.HUB)
+
+
+def _wait_until_schedulable(cluster: NativeCluster, node: NativeNode, profile: Profile, probe: Probe) -> None:
+    path = f"/api/v1/nodes/{node.name}"
+
+    def schedulable() -> bool:
+        seen = json.loads(probe.get(path) or "{}")
+        if not _is_ready(seen):
+            return False
+        taints = seen["spec"].get("taints", [])
+        others = [taint for taint in taints if taint["key"] != _NOT_READY]
+        if others != taints and not runs_controller(profile, "node-lifecycle-controller"):
+            probe.patch(path, {"spec": {"taints": others}})  # nobody else would
+        return others == taints
+
+    def check() -> None:
+        cluster.plane.supervisor.check()
+        node.init.check()
+
+    wait_until(schedulable, f"{node.name} to be Ready", check, lambda: node.init.last_words("kubelet"))
+
+
+def _is_ready(node: dict[str, Any]) -> bool:
+    conditions = node.get("status", {}).get("conditions", [])
+    return any(condition["type"] == "Ready" and condition["status"] == "True" for condition in conditions)
