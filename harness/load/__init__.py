@@ -1,0 +1,1 @@
+"""Load, made by Locust in child processes."""
