@@ -91,7 +91,8 @@ class NativeCluster(RunningCluster):
 def attach(home: Home) -> NativeCluster:
     if not (home.load() and controlplane.ControlPlane(home).supervisor.answers()):
         raise HarnessError(
-            f"cluster {home.name!r} is not running: remove its remains with `kube-harness down --name {home.name}`"
+            f"cluster {home.name!r} is not running: "
+            f"remove its remains with `kube-harness down --name {home.name}`"
         )
     return NativeCluster(home, None)
 

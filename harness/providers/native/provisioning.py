@@ -17,11 +17,11 @@ from harness.providers.native import host, network
 from harness.providers.native.toolbox import Toolbox
 from harness.providers.profile import Node
 from harness.providers.registry import write_private
-from harness.providers.resident.filesystem import DISK, SHARED_DIRECTORY
+from harness.providers.resident.filesystem import DISK, SHARED_DIRECTORY, STATIC_PODS
 from harness.providers.supervisor import Program, Supervisor, resident_command
 
 CONTAINERD_SOCKET = "/run/containerd/containerd.sock"
-_BYTES_PER_INODE = 32768  # few enough that a pod can use them up in seconds
+_BYTES_PER_INODE = 65536  # few enough that a pod can use them up in seconds
 
 _CONTAINERD = """\
 version = 2
@@ -148,6 +148,7 @@ def _kubelet(directory: Path, node: Node, place: network.Place, toolbox: Toolbox
         "resolvConf": "",
         "clusterDNS": ["10.96.0.10"],  # nothing answers there; without one, every pod gets a warning
         "clusterDomain": "cluster.local",
+        "staticPodPath": f"/{STATIC_PODS}",
         "volumePluginDir": "/var/lib/kubelet/volume-plugins",
         # Nothing can be pulled again, and containerd before 1.6.22 ignores the label that pins an image.
         "imageMinimumGCAge": "87600h",

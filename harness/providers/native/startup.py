@@ -106,7 +106,7 @@ def _wait_until_schedulable(cluster: NativeCluster, node: NativeNode, profile: P
         others = [taint for taint in taints if taint["key"] != _NOT_READY]
         if others != taints and not runs_controller(profile, "node-lifecycle-controller"):
             probe.patch(path, {"spec": {"taints": others}})  # nobody else would
-        return others == taints
+        return len(others) == len(taints)
 
     def check() -> None:
         cluster.plane.supervisor.check()

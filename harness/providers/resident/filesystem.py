@@ -7,6 +7,7 @@ from . import cgroups, linux
 
 SHARED_DIRECTORY = Path("/etc/kubernetes")  # the node's directory in the cluster's home
 DISK = "disk.img"
+STATIC_PODS = "var/lib/kubelet/manifests"
 
 _FROM_HOST = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/nix", "/etc/alternatives", "/etc/ld.so.cache")
 
@@ -53,7 +54,7 @@ def load_average(threads: int) -> str:
 
 
 def _populate(root: Path, settings: dict[str, Any]) -> None:
-    for directory in ("etc", "tmp", "var/lib", "var/log"):
+    for directory in ("etc", "tmp", "var/log", STATIC_PODS):
         (root / directory).mkdir(parents=True, exist_ok=True)
     if not (root / "var/run").is_symlink():
         (root / "var/run").symlink_to("../run")
