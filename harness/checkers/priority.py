@@ -1,7 +1,8 @@
 """Every admitted pod has the priority and the preemption policy of its class."""
 
-from harness.checkers.core.admission import AdmissionChecker, path_of
+from harness.checkers.core.admission import AdmissionChecker
 from harness.checkers.core.coverage import Coverage
+from harness.checkers.core.names import path_of
 from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import objects
 from harness.history import Record

@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from harness.checkers.core.admission import path_of
 from harness.checkers.core.checker import Checker
 from harness.checkers.core.coverage import Coverage
+from harness.checkers.core.names import path_of
 from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import Timeline
 from harness.checkers.rules.quota import COUNTED_UNTIL_GONE, charge, in_scope

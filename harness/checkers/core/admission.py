@@ -6,11 +6,7 @@ from harness.checkers.core.checker import Checker
 from harness.checkers.core.coverage import Coverage
 from harness.checkers.core.order import Moment
 from harness.history import Record
-from harness.kube.objects import Json, name_of, namespace_of, uid_of
-
-
-def path_of(obj: Json) -> str:
-    return f"{namespace_of(obj)}/{name_of(obj)}"
+from harness.kube.objects import Json, uid_of
 
 
 class AdmissionChecker(Checker):

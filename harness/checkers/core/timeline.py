@@ -24,6 +24,10 @@ class Timeline(Generic[T]):
     def latest(self) -> T | None:
         return self.versions[-1][1]
 
+    @property
+    def oldest(self) -> tuple[Moment, T]:
+        return next((moment, value) for moment, value in self.versions if value is not None)
+
     def add(self, moment: Moment, value: T | None, memory: float) -> None:
         self.versions.append((moment, value))
         while self.versions[1][0].at < moment.at - memory:
@@ -49,10 +53,6 @@ class Timeline(Generic[T]):
     def first(self, test: Callable[[T], object]) -> tuple[Moment, T] | None:
         return next(((moment, one) for moment, one in self.versions if one is not None and test(one)), None)
 
-    def confirm(self) -> None:
-        """Forget all but the latest version, which the reader is known to have seen."""
-        self.versions = deque([(EVER, self.latest)])
-
 
 class Ledger(Generic[T]):
     """The timelines of one kind by namespace, reaching `memory` seconds back."""
@@ -74,7 +74,8 @@ class Ledger(Generic[T]):
         value = None if record.type == "deleted" else self._read(record.body)
         timeline = timelines.get(key)
         if timeline is None:
-            timeline = timelines[key] = Timeline(value if opening else None)
+            known_before = opening or value is None
+            timeline = timelines[key] = Timeline(self._read(record.body) if known_before else None)
         if not opening:
             timeline.add(now, value, self._memory)
         if value is None:

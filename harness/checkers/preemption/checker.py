@@ -1,0 +1,226 @@
+"""Collects the scheduler's victims, and looks for an allowed decision behind each."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from harness.checkers.budgets import Budgets
+from harness.checkers.core.checker import Checker
+from harness.checkers.core.coverage import Coverage
+from harness.checkers.core.finding import Finding
+from harness.checkers.core.names import path_of
+from harness.checkers.core.order import Moment
+from harness.checkers.core.timeline import Ledger, Timeline, objects
+from harness.checkers.preemption.decision import Decision, decisions
+from harness.checkers.preemption.explain import broken_budgets, comparison
+from harness.checkers.preemption.views import Past, Scene
+from harness.checkers.rules.placement import Pod
+from harness.checkers.rules.preemption import outcomes_on
+from harness.checkers.rules.reprieve import Effort, TooManyTies
+from harness.history import Record
+from harness.kube.objects import Json, dig, is_terminating, name_of, uid_of
+from harness.kube.pods import disruption_of
+
+_REASON = "PreemptionByScheduler"
+_BLAME = re.compile(r"Preempted by pod (?P<uid>\S+) on node (?P<node>\S+)")
+_BREAK = "a budget gives way to preemption only as the rules allow"
+
+
+@dataclass
+class _Victim:
+    timeline: Timeline[Pod]
+    pod: Pod
+    marked: Moment
+    accounted_for: bool = False
+
+    @property
+    def node(self) -> str | None:
+        """A pod can be preempted while its binding is still on the way."""
+        binding = self.timeline.first(lambda pod: pod.node)
+        return binding[1].node if binding else None
+
+
+class Preemption(Checker):
+    name = "preemption"
+    promise = "each set of victims, and its node, is one that the scheduler's rules allow"
+    case = "preemptions"
+    reads = ("Pod", "Node", "PodDisruptionBudget", "Event")
+    can_do_without = ("Event",)
+
+    def __init__(self, about: Json, coverage: Coverage) -> None:
+        super().__init__(about, coverage)
+        memory = 4 * self.lag  # a victim is judged one lag later, on views that are one lag older
+        self._past = Past(objects(memory), Ledger(memory, Pod, key=uid_of), objects(memory))
+        self._waiting: deque[_Victim] = deque()
+        self._marked: set[str] = set()
+        self._blame: dict[str, set[str]] = {}  # the preemptors that events name, by victim
+        self._decisions: deque[Decision] = deque()
+
+    def observe(self, record: Record, now: Moment) -> None:
+        while self._waiting and self._waiting[0].marked.at + self.lag < now.at:
+            self._judge_next()
+        opening = self.is_opening(record)
+        if record.kind == "Pod":
+            self._follow_pod(record, self._past.pods.apply(record, now, opening=opening), now)
+        elif record.kind == "Node":
+            self._past.nodes.apply(record, now, opening=opening)
+        elif record.kind == "PodDisruptionBudget":
+            self._past.budgets.apply(record, now, opening=opening)
+        elif (
+            record.type != "deleted"
+            and not opening
+            and (blame := _BLAME.match(record.body.get("message", "")))
+        ):
+            self._blame.setdefault(dig(record.body, "involvedObject", "uid"), set()).add(blame["uid"])
+
+    def finish(self) -> None:
+        while self._waiting:
+            self._judge_next()
+
+    def findings(self) -> Iterator[Finding]:
+        for finding in super().findings():
+            yield replace(finding, checker=Budgets.name, promise=_BREAK) if finding.remark else finding
+
+    def _follow_pod(self, record: Record, timeline: Timeline[Pod], now: Moment) -> None:
+        uid = uid_of(record.body)
+        if uid not in self._marked and disruption_of(record.body) == _REASON:
+            self._marked.add(uid)
+            if not self.is_opening(record):
+                self._waiting.append(_Victim(timeline, Pod(record.body), now))
+        if record.type == "deleted":
+            self._marked.discard(uid)
+
+    def _judge_next(self) -> None:
+        victim = self._waiting[0]
+        while self._decisions and self._decisions[0].scene.now.at < victim.marked.at - self.lag:
+            self._decisions.popleft()
+        if not victim.accounted_for:
+            self._judge(victim)
+        self._blame.pop(self._waiting.popleft().pod.uid, None)
+
+    def _judge(self, victim: _Victim) -> None:
+        at, node = victim.marked.at, victim.node
+        suspects = self._suspects(victim)
+        if node is None or not suspects:
+            self._judge_without_preemptor(victim, node)
+            return
+        scenes = []
+        try:
+            for suspect in suspects:
+                scenes.append(Scene(self._past, suspect, victim.marked, self.lag))
+                if decision := self._account_for(victim, node, scenes[-1], suspect):
+                    self._accept(decision)
+                    return
+            doubt = next(filter(None, map(self._doubt, scenes)), None)
+        except TooManyTies:
+            doubt = "too many pods were tied or on the move to try every order"
+        scene = scenes[0]
+        group = self._group(victim, scene.preemptor)
+        for member in group:
+            member.accounted_for = True
+        earlier = {uid for one in self._earlier(scene, node) for uid in one.outcome.ids}
+        lines = [
+            f"the victims of {path_of(scene.preemptor.body)} are not ones that the rules allow",
+            *comparison(scene, node, earlier | {member.pod.uid for member in group}),
+        ]
+        if doubt and all(_may_preempt(scene.preemptor, member.pod) for member in group):
+            self.inconclusive(at, *lines, f"this is not certain: {doubt}")
+        else:
+            self.failed(at, *lines)
+
+    def _judge_without_preemptor(self, victim: _Victim, node: str | None) -> None:
+        at, name = victim.marked.at, path_of(victim.pod.body)
+        if node is None:
+            self.inconclusive(at, f"{name} was preempted before it was bound, so its node is not known")
+        elif self.about.get("scope") == "namespaces" or victim.pod.uid in self._blame:
+            self.inconclusive(at, f"{name} was preempted by a pod that the history does not show waiting")
+        else:
+            self.failed(at, f"{name} was preempted on {node} while no pod of higher priority was waiting")
+
+    def _suspects(self, victim: _Victim) -> list[Timeline[Pod]]:
+        """The pods that events blame, or else all that might be to blame, those aimed at the node first."""
+        blamed = self._blame.get(victim.pod.uid)
+        suspects = [
+            timeline
+            for timeline in self._past.pods
+            if any(
+                pod and not pod.node and (pod.uid in blamed if blamed else _may_preempt(pod, victim.pod))
+                for pod in timeline.possible(victim.marked, self.lag)
+            )
+        ]
+        aimed = [one for one in suspects if one.first(lambda pod: victim.node in (pod.nominated, pod.node))]
+        return aimed + [one for one in suspects if one not in aimed]
+
+    def _group(self, victim: _Victim, preemptor: Pod) -> list[_Victim]:
+        """The victims on the same node that may be the same preemptor's, as far as events tell."""
+        return [
+            other
+            for other in self._waiting
+            if not other.accounted_for
+            and other.node == victim.node
+            and (other is victim or preemptor.uid in self._blame.get(other.pod.uid, [preemptor.uid]))
+        ]
+
+    def _account_for(
+        self, victim: _Victim, node: str, scene: Scene, preemptor: Timeline[Pod]
+    ) -> Decision | None:
+        if not _may_preempt(scene.preemptor, victim.pod):
+            return None
+        effort = Effort()
+        group = {member.pod.uid for member in self._group(victim, scene.preemptor)}
+        leaving = {uid for uid, timeline in scene.pods_bound_to(node).items() if _is_leaving(timeline)}
+        attempts: list[tuple[set[str], set[str] | None]] = [(group, leaving), ({victim.pod.uid}, leaving)]
+        if not preemptor.first(lambda pod: pod.node == node):
+            attempts.append(({victim.pod.uid}, None))  # the scheduler may not have finished deleting
+        for including, within in attempts:
+            for decision in decisions(scene, node, effort, including=including, within=within):
+                if not self._repeats(decision, effort):
+                    return decision
+        return None
+
+    def _earlier(self, scene: Scene, node: str) -> list[Decision]:
+        same = (one for one in self._decisions if one.scene.preemptor.uid == scene.preemptor.uid)
+        return [one for one in same if one.site.name == node]
+
+    def _repeats(self, decision: Decision, effort: Effort) -> bool:
+        """Whether this is only the other side of a tie that the same preemptor has already settled."""
+        scene, site, outcome, _ = decision
+        present = {resident.id for resident in site.residents}
+        return any(
+            not earlier.outcome.ids.isdisjoint(present)
+            and any(
+                outcomes_on(
+                    earlier.site, scene.preemptor.priority, effort, including=outcome.ids, within=outcome.ids
+                )
+            )
+            for earlier in self._earlier(scene, site.name)
+        )
+
+    def _accept(self, decision: Decision) -> None:
+        self._decisions.append(decision)
+        for victim in self._waiting:
+            victim.accounted_for |= victim.pod.uid in decision.outcome.ids
+        if lines := broken_budgets(decision):
+            self.remark(decision.scene.now.at, *lines)
+        else:
+            self.passed()
+
+    def _doubt(self, scene: Scene) -> str | None:
+        demand = scene.demand
+        if demand.unmodelled:
+            return f"{name_of(scene.preemptor.body)} uses {demand.unmodelled}"
+        if demand.is_topological and not scene.is_settled:
+            return "pods were on the move in the domains that its affinity or spread looks at"
+        if self.about.get("scope") == "namespaces" and any("/" not in one for one in demand.resources[1:]):
+            return "pods in other namespaces also take room, and are not recorded"
+        return None
+
+
+def _may_preempt(preemptor: Pod, victim: Pod) -> bool:
+    return preemptor.priority > victim.priority and preemptor.body["spec"].get("preemptionPolicy") != "Never"
+
+
+def _is_leaving(timeline: Timeline[Pod]) -> bool:
+    pod = timeline.latest
+    return pod is None or pod.finished or is_terminating(pod.body) or disruption_of(pod.body) == _REASON
