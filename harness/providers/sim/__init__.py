@@ -1,0 +1,6 @@
+"""The real control plane as an ordinary user, with simulated nodes. See docs/sim.md."""
+
+from harness.providers.controlplane import obstacle, remove
+from harness.providers.sim.cluster import attach, start
+
+__all__ = ["attach", "obstacle", "remove", "start"]
