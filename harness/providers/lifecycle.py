@@ -69,7 +69,7 @@ def attach(name: str) -> RunningCluster:
 def down(name: str) -> None:
     """Remove a kept or abandoned cluster."""
     home = registry.find(name)
-    if not (home.kept_marker.exists() or home.adopt()):
+    if not (home.adopt() or home.kept_marker.exists()):
         raise HarnessError(f"cluster {name!r} is in use by process {home.owner}, and will end with it")
     remove(home)
 

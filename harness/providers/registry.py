@@ -9,7 +9,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -20,6 +20,7 @@ DEFAULT_NAME = "default"
 
 _FORMAT = 1
 _RECORD = "cluster.json"
+_IN_TRANSIT = ".kube-harness-"  # a home appears and disappears whole, by way of such a name
 _NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?")
 
 # The kernel drops these locks when this process dies, however it dies. That is how leftovers are known.
@@ -81,8 +82,7 @@ class Home:
         """Delete the directory and free the name."""
         with _registry():
             if self.exists():
-                (self.path / _RECORD).unlink()
-                shutil.rmtree(self.path)
+                shutil.rmtree(self.path.rename(self.path.with_name(f"{_IN_TRANSIT}{self.token}")))
         self.release()
 
     def adopt(self) -> bool:
@@ -114,12 +114,19 @@ def claim(name: str, *, provider: str, keep: bool) -> Home:
                 f"a {other.provider} cluster named {name!r} exists already: choose another name, "
                 f"or remove it with `kube-harness down --name {name}`"
             )
-        shutil.rmtree(path, ignore_errors=True)
-        path.mkdir(mode=0o700)
-        home = Home(path=path, provider=provider, keep=keep, owner=os.getpid(), token=secrets.token_hex(4))
+        if path.exists():
+            raise HarnessError(f"{path} was not made by kube-harness: move it, or choose another name")
+        token = secrets.token_hex(4)
+        record = {
+            "version": _FORMAT,
+            "provider": provider,
+            "keep": keep,
+            "owner": os.getpid(),
+            "token": token,
+        }
+        write_private(root / f"{_IN_TRANSIT}{token}" / _RECORD, json.dumps(record)).parent.rename(path)
+        home = Home(path=path, provider=provider, keep=keep, owner=os.getpid(), token=token)
         home._lock()
-        record = {"provider": provider, "keep": keep, "owner": home.owner, "token": home.token}
-        home.write(_RECORD, json.dumps({"version": _FORMAT, **record}))
         return home
 
 
@@ -143,14 +150,10 @@ def homes() -> list[Home]:
     found = []
     with _registry() as root:
         for path in sorted(filter(Path.is_dir, root.iterdir())):
-            try:
-                home = _read(path)
-            except HarnessError:
-                continue  # not ours to judge; naming it gives the reason
-            if home:
-                found.append(home)
-            elif _NAME.fullmatch(path.name):  # a claim or a discard was killed half-way
+            if path.name.startswith(_IN_TRANSIT):  # a claim or a discard was killed half-way
                 shutil.rmtree(path, ignore_errors=True)
+            with suppress(HarnessError):  # not ours to judge; naming it gives the reason
+                found += filter(None, [_read(path)])
     return found
 
 

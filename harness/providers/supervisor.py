@@ -191,6 +191,9 @@ class Supervisor:
             return "\n".join(log.read().decode(errors="replace").splitlines()[-lines:] if lines > 0 else [])
         return ""
 
+    def has_logged(self, name: str, words: str) -> bool:
+        return words.encode() in self._log(name).read_bytes()
+
     def last_words(self, name: str) -> str:
         """The end of a log, fit to follow a sentence about its program."""
         lines = [line for line in self.tail(name, 2000).splitlines() if line.strip()]

@@ -57,10 +57,7 @@ class ControlPlane:
 
     def wait_until_working(self, profile: Profile) -> None:
         """Wait until a pod in the default namespace would be admitted and scheduled."""
-        self.wait_for(
-            "kube-scheduler",
-            lambda: "Starting Kubernetes Scheduler" in self.supervisor.tail("kube-scheduler", 1000),
-        )
+        self.wait_until_logged("kube-scheduler", "Starting Kubernetes Scheduler")
         with closing(self.probe()) as probe:
             for controller, product in {
                 "serviceaccount-controller": "serviceaccounts/default",
@@ -78,6 +75,10 @@ class ControlPlane:
             self.supervisor.check,
             lambda: self.supervisor.last_words(component),
         )
+
+    def wait_until_logged(self, component: str, words: str) -> None:
+        """For components with no health check. They log these words once their settings are accepted."""
+        self.wait_for(component, lambda: self.supervisor.has_logged(component, words))
 
     def probe(self) -> Probe:
         return Probe(self._home.path / "pki", int((self._home.path / "port").read_text()))

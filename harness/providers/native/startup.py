@@ -21,6 +21,7 @@ from harness.providers.profile import Profile, load_profile
 from harness.providers.registry import Home
 from harness.providers.supervisor import Supervisor, wait_until
 
+_LEASE_NAMESPACE = "kube-node-lease"
 _NOT_READY = "node.kubernetes.io/not-ready"
 
 _KUBELET_ACCESS = {
@@ -55,15 +56,18 @@ def start(request: ClusterRequest, home: Home) -> NativeCluster:
             node.load_image(image)
 
     cluster.on_every_node(boot)
-    plane.start_controllers()
     with closing(plane.probe()) as probe:
+        # The API server answers a second or two before its roles exist, and kubelets need none.
+        plane.wait_for("kube-apiserver", lambda: probe.get(f"/api/v1/namespaces/{_LEASE_NAMESPACE}"))
         for node in profile.nodes:
             probe.create("/api/v1/nodes", provisioning.node_object(node, cluster.nodes[node.name].place))
             cluster.set_kubelet(node.name, running=True)
+        plane.start_controllers()
         plane.supervisor.start(network.kube_proxy(components, toolbox))
         probe.create("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", _KUBELET_ACCESS)
         for name in names:
             _wait_until_schedulable(cluster, cluster.nodes[name], profile, probe)
+    plane.wait_until_logged("kube-proxy", "Starting service config controller")
     plane.wait_until_working(profile)
     return cluster
 

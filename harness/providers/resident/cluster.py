@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +39,16 @@ def main(settings: dict[str, Any]) -> None:
     finally:
         try:
             cgroups.remove_recorded(Path.cwd(), seconds=10)
+            _reap_orphans()
         finally:
             os.killpg(0, signal.SIGKILL)
+
+
+def _reap_orphans() -> None:
+    """The nodes' inits, which a container's own init might leave as zombies for ever."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
 
 
 def _isolate(settings: dict[str, Any]) -> None:

@@ -9,7 +9,6 @@ import os
 import selectors
 import signal
 import socket
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +16,6 @@ from typing import Any
 
 SOCKET = "control.sock"
 MESSAGE_BYTES = 1 << 16
-_REAPING_SECONDS = 30
 
 
 def address_in(directory: int) -> str:
@@ -124,13 +122,11 @@ class Server:
                     _answer(client, {"status": status})
 
     def _kill_all(self) -> None:
-        for pid in [*self._running.values(), *self._waiting]:
+        doomed = [*self._running.values(), *self._waiting]
+        for pid in doomed:
             os.kill(pid, signal.SIGKILL)
-        deadline = time.monotonic() + _REAPING_SECONDS
-        with suppress(ChildProcessError):
-            while time.monotonic() < deadline:
-                if not os.waitpid(-1, os.WNOHANG)[0]:
-                    time.sleep(0.005)
+        for pid in doomed:
+            os.waitpid(pid, 0)
 
 
 def _spawn(program: dict[str, Any], source: int, sink: int) -> int:
