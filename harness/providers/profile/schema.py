@@ -7,6 +7,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
+from harness.errors import HarnessError
+from harness.kube.quantity import parse_quantity
+
 MOST_NODES = 1000
 
 _MI = 2**20
@@ -25,11 +28,9 @@ def _matching(pattern: str, mend: str) -> AfterValidator:
 
 def _amount(*, least: int, unit: int = 1, mend: str) -> Callable[[object], int]:
     def parse(value: object) -> int:
-        from kubernetes.utils import parse_quantity
-
         try:
             amount = int(parse_quantity(str(value)) * unit)
-        except (ValueError, ArithmeticError):
+        except HarnessError:
             raise ValueError(mend) from None
         if not least <= amount < 2**63:
             raise ValueError(mend)

@@ -1,0 +1,43 @@
+"""Clusters made by the real kind program, on Docker or Podman. See docs/kind.md."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from harness.errors import HarnessError
+from harness.providers.kind.engine import Engine, find_engine
+
+if TYPE_CHECKING:
+    from harness.providers.base import ClusterRequest, RunningCluster
+    from harness.providers.registry import Home
+
+# Every run asks for the obstacle, so the rest is imported only once kind has been chosen.
+
+
+def obstacle() -> str | None:
+    try:
+        find_engine()
+    except HarnessError as error:
+        return str(error)
+    return None
+
+
+def start(request: ClusterRequest, home: Home) -> RunningCluster:
+    from harness.providers.kind.starting import start_cluster
+
+    return start_cluster(request, home, find_engine())
+
+
+def attach(home: Home) -> RunningCluster:
+    from harness.providers.kind.cluster import KindCluster
+
+    if "containers" not in home.load():
+        raise HarnessError(f"cluster {home.name!r} has not finished starting")
+    return KindCluster(home, profile=None)
+
+
+def remove(home: Home) -> None:
+    if state := home.load():
+        engine = Engine(**state["engine"])
+        if containers := engine.containers_of(state["cluster"]):
+            engine.run("rm", "--force", "--volumes", *containers)

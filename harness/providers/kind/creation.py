@@ -1,0 +1,115 @@
+"""Running `kind create cluster`, and giving up as soon as a component keeps dying."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from harness.clock import scaled
+from harness.errors import HarnessError
+from harness.kube.objects import Json
+from harness.providers.kind import scripts
+from harness.providers.kind.engine import Engine
+from harness.providers.lifecycle import uninterrupted
+from harness.providers.registry import Home
+from harness.terminal import progress
+from harness.tools import pinned_prefix
+
+_CREATE_SECONDS = 600
+_LOOK_SECONDS = 4
+_LAST_LINES = 15
+_STEP = re.compile(r"^ • ([-A-Za-z ]*[A-Za-z])", re.MULTILINE)
+_STEP_AFTER_CONTAINERS = "Writing configuration"
+
+
+def create(engine: Engine, cluster: str, configuration: Json, home: Home) -> None:
+    command = [
+        *(shutil.which("kind") or str(pinned_prefix("kubernetes-kind") / "bin/kind"), "create", "cluster"),
+        *("--name", cluster, "--config", str(home.write("kind.json", json.dumps(configuration)))),
+        # --retain leaves the logs to read. The caller removes the nodes.
+        *("--kubeconfig", str(home.path / "kubeconfig"), "--retain"),
+    ]
+    log = home.write("kind.log", "")
+    with log.open("w") as output:
+        kind = subprocess.Popen(
+            command,
+            env=engine.environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    try:
+        _follow(kind, log, engine, cluster)
+    finally:
+        with uninterrupted():
+            _stop(kind, log)
+    if kind.returncode:
+        raise HarnessError(f"kind could not create the cluster:\n{_indented(_complaint(log))}")
+
+
+def refuse_if_crashing(engine: Engine, cluster: str) -> None:
+    for container in engine.containers_of(cluster):
+        try:
+            component, _, log = engine.shell(container, scripts.CRASHING).partition("\n")
+        except HarnessError:
+            continue  # not booted yet, or a load balancer
+        if component:
+            raise HarnessError(
+                f"{component} keeps dying on {container.removeprefix(f'{cluster}-')}. Its log ends:\n"
+                + _indented(log.splitlines()[-_LAST_LINES:])
+            )
+
+
+def _follow(kind: subprocess.Popen[bytes], log: Path, engine: Engine, cluster: str) -> None:
+    deadline = time.monotonic() + scaled(_CREATE_SECONDS)
+    told: list[str] = []
+    while _still_runs_after(kind, _LOOK_SECONDS):
+        steps = _steps(log)
+        for step in steps[len(told) :]:
+            progress(f"  kind: {step}")
+        told = steps
+        refuse_if_crashing(engine, cluster)
+        if time.monotonic() > deadline:
+            raise HarnessError(
+                f"kind did not finish within {scaled(_CREATE_SECONDS):.0f}s:\n{_indented(_complaint(log))}"
+            )
+
+
+def _stop(kind: subprocess.Popen[bytes], log: Path) -> None:
+    # The engine finishes making a container even if its client is killed, and that one would be left behind.
+    deadline = time.monotonic() + scaled(60)
+    while _STEP_AFTER_CONTAINERS not in _steps(log) and time.monotonic() < deadline:
+        if not _still_runs_after(kind, 0.1):
+            break
+    if kind.poll() is None:
+        with suppress(ProcessLookupError):
+            os.killpg(kind.pid, signal.SIGKILL)
+        kind.wait()
+
+
+def _still_runs_after(process: subprocess.Popen[bytes], seconds: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    return process.returncode is None
+
+
+def _steps(log: Path) -> list[str]:
+    return _STEP.findall(log.read_text(errors="replace"))
+
+
+def _complaint(log: Path) -> list[str]:
+    """kind's error and the end of kubeadm's output, without kubeadm's tracing and stack."""
+    text = log.read_text(errors="replace")
+    noise = re.compile(r"[IW]\d{4} |\t|\s*$|(k8s\.io|github\.com)/|(main|runtime)\.")
+    lines = [line for line in text[max(text.find("ERROR:"), 0) :].splitlines() if not noise.match(line)]
+    return lines[:1] + lines[1:][-_LAST_LINES:]
+
+
+def _indented(lines: list[str]) -> str:
+    return "\n".join(f"  {line[:400]}" for line in lines)

@@ -1,0 +1,79 @@
+"""Getting the node image and the stress image into place."""
+
+import os
+import platform
+from contextlib import suppress
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.images import STRESS_CONTEXT, STRESS_IMAGE, stress_archive
+from harness.providers.kind.engine import Engine
+from harness.terminal import progress
+from harness.tools import KUBERNETES_VERSIONS
+
+NODE_IMAGE_VARIABLE = "KUBE_HARNESS_NODE_IMAGE"
+
+# From 1.31 on, these are the images that were published with kind 0.31.0.
+_PUBLISHED = {
+    "1.29": "v1.29.14@sha256:8703bd94ee24e51b778d5556ae310c6c0fa67d761fae6379c8e0bb480e6fea29",
+    "1.30": "v1.30.13@sha256:397209b3d947d154f6641f2d0ce8d473732bd91c87d9575ade99049aa33cd648",
+    "1.31": "v1.31.14@sha256:6f86cf509dbb42767b6e79debc3f2c32e4ee01386f0489b3b2be24b0a55aac2b",
+    "1.32": "v1.32.11@sha256:5fc52d52a7b9574015299724bd68f183702956aa4a2116ae75a63cb574b35af8",
+    "1.33": "v1.33.7@sha256:d26ef333bdb2cbe9862a0f7c3803ecc7b4303d8cea8e814b481b09949d353040",
+    "1.34": "v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48",
+}
+_TRANSFER_SECONDS = 1200
+
+
+def published_image(version: str) -> str:
+    return f"kindest/node:{_PUBLISHED[version]}"
+
+
+def chosen_image(wish: str | None) -> str | None:
+    return wish or os.environ.get(NODE_IMAGE_VARIABLE) or None
+
+
+def ensure_node_image(engine: Engine, image: str) -> None:
+    if engine.has_image(image):
+        return
+    progress(f"Pulling {image}")
+    try:
+        engine.run("pull", "--quiet", "--", image, seconds=_TRANSFER_SECONDS)
+    except HarnessError as error:
+        raise HarnessError(
+            f"cannot pull the node image {image}: {error}\n"
+            f"With no registry, build one with `kube-harness image node` and name it in {NODE_IMAGE_VARIABLE}"
+        ) from error
+
+
+def check_version(engine: Engine, image: str, version: str) -> None:
+    """Refuse an image of another version, or a version matrix could test one version four times."""
+    held = engine.attempt("run", "--rm", "--network=none", "--entrypoint=cat", "--", image, "/kind/version")
+    if held is None:
+        raise HarnessError(f"{image} is not a node image for kind: it has no /kind/version")
+    minor = ".".join(held.strip().removeprefix("v").split(".")[:2])
+    if minor == version:
+        return
+    if minor in KUBERNETES_VERSIONS:
+        raise HarnessError(
+            f"{image} holds Kubernetes {minor}, not {version}: ask for {minor}, or change the image"
+        )
+    progress(f"{image} holds Kubernetes {minor}, which is used in place of {version}")
+
+
+def stress_image_archive(engine: Engine, wish: str | None, directory: Path) -> Path | None:
+    """An archive to put on the nodes, or None if they must pull the image that the user named."""
+    if wish:
+        return _saved(engine, wish, directory) if engine.has_image(wish) else None
+    if platform.system() == "Linux":
+        with suppress(HarnessError):  # no busybox is to be had from this distribution
+            return stress_archive()
+    progress(f"Building {STRESS_IMAGE} with {engine.program}")
+    engine.run("build", "--quiet", "--tag", STRESS_IMAGE, str(STRESS_CONTEXT), seconds=_TRANSFER_SECONDS)
+    return _saved(engine, STRESS_IMAGE, directory)
+
+
+def _saved(engine: Engine, image: str, directory: Path) -> Path:
+    archive = directory / "stress.tar"
+    engine.run("save", "--output", str(archive), "--", image)
+    return archive

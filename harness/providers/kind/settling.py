@@ -1,0 +1,98 @@
+"""What is left to do once kind has finished: the parts of a profile that its configuration cannot say."""
+
+from collections.abc import Callable
+
+from harness.errors import HarnessError
+from harness.kube.api import Api
+from harness.kube.objects import Json, condition_of, controller_of, dig, is_terminating, labels_of, name_of
+from harness.providers.existing import HOLDS_STRESS_IMAGE
+from harness.providers.kind.engine import Engine
+from harness.providers.kind.waiting import wait_until
+from harness.providers.profile import Profile
+
+_CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+_CONDITION_TAINT = "node.kubernetes.io/"
+
+
+def await_registration(api: Api, count: int, look_for_crashes: Callable[[], None]) -> None:
+    """kubeadm is done with a node a moment before its kubelet registers it."""
+
+    def absent() -> list[str]:
+        missing = count - len(api.list("Node"))
+        return [f"{missing} of {count} nodes"] if missing > 0 else []
+
+    _await_none(absent, "to register", look_for_crashes)
+
+
+def containers_by_node(api: Api) -> dict[str, str]:
+    """kind gives each node the provider id kind://ENGINE/CLUSTER/CONTAINER."""
+    return {name_of(node): node["spec"]["providerID"].rpartition("/")[2] for node in api.list("Node")}
+
+
+def control_planes(api: Api) -> list[str]:
+    return [name_of(node) for node in api.list("Node") if _CONTROL_PLANE in labels_of(node)]
+
+
+def confine_memory(engine: Engine, profile: Profile, containers: dict[str, str]) -> str | None:
+    """Hold each worker to the memory that it claims. The answer is why that could not be done."""
+    if profile.kind_configuration is not None:
+        return f"the nodes of a plain kind configuration ({profile.name}) claim all of the host's memory"
+    if engine.rootless:
+        return f"rootless {engine.program} cannot give a node a memory size of its own"
+    try:
+        for node in profile.nodes:
+            limits = (f"--memory={node.memory}", f"--memory-swap={node.memory}")
+            engine.run("update", *limits, containers[node.name])
+    except HarnessError as error:
+        return f"the nodes' memory cannot be limited: {error}"
+    return None
+
+
+def finish_profile(api: Api, profile: Profile, stress_image: str) -> None:
+    for node in profile.nodes:
+        # Done here because a kubelet may not give itself labels such as node-role.kubernetes.io/worker.
+        marks = {"labels": dict(node.labels), "annotations": {HOLDS_STRESS_IMAGE: stress_image}}
+        api.patch(api.get("Node", node.name), {"metadata": marks})
+    for argument in profile.kube_proxy.arguments():
+        change = {"op": "add", "path": "/spec/template/spec/containers/0/command/-", "value": argument}
+        api.patch(api.get("DaemonSet", "kube-proxy", "kube-system"), [change], style="json")
+    # On a worker, CoreDNS and the storage provisioner would take room and be evicted along with our pods.
+    placement = {
+        "nodeSelector": {_CONTROL_PLANE: ""},
+        "tolerations": [{"key": _CONTROL_PLANE, "operator": "Exists"}],
+    }
+    for add_on in api.list("Deployment"):
+        api.patch(add_on, {"spec": {"template": {"spec": placement}}})
+
+
+def await_readiness(api: Api, profile: Profile, look_for_crashes: Callable[[], None]) -> None:
+    workers = {node.name for node in profile.nodes}
+
+    def latecomers() -> list[str]:
+        nodes = [node for node in api.list("Node") if not _takes_pods(node)]
+        pods = [pod for pod in api.list("Pod") if not _has_settled(pod, workers)]
+        return [name_of(obj) for obj in nodes + pods]
+
+    _await_none(latecomers, "to be ready", look_for_crashes)
+
+
+def _await_none(late: Callable[[], list[str]], goal: str, look_for_crashes: Callable[[], None]) -> None:
+    def done() -> bool:
+        if not late():
+            return True
+        look_for_crashes()
+        return False
+
+    wait_until(lambda: f"{', '.join(late())} {goal}", done)
+
+
+def _takes_pods(node: Json) -> bool:
+    taints = dig(node, "spec", "taints") or []
+    troubled = any(taint["key"].startswith(_CONDITION_TAINT) for taint in taints)
+    return condition_of(node, "Ready").get("status") == "True" and not troubled
+
+
+def _has_settled(pod: Json, workers: set[str]) -> bool:
+    if dig(controller_of(pod), "kind") == "ReplicaSet" and pod["spec"].get("nodeName") in workers:
+        return False  # an add-on that has yet to move
+    return condition_of(pod, "Ready").get("status") == "True" or is_terminating(pod)
