@@ -1,0 +1,1 @@
+"""Programs under test, deployed like any other. Suites treat them as black boxes."""

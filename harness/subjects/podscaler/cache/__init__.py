@@ -1,0 +1,1 @@
+"""What workloads have used, in the file format of the original."""

@@ -1,0 +1,1 @@
+"""The producer: usage goes from Prometheus into the cache."""

@@ -1,0 +1,1 @@
+"""Pages on which to find a workload and see what it uses."""

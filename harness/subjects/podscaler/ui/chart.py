@@ -1,0 +1,68 @@
+"""A histogram as SVG."""
+
+from collections.abc import Iterator
+
+from harness.subjects.podscaler.cache.histogram import Histogram
+from harness.subjects.podscaler.resources import AMOUNT_PER_SAMPLE, Resource
+
+_WIDTH, _LEFT, _RIGHT = 640, 10, 610
+_TOP, _AXIS, _HEIGHT = 52, 190, 215
+_LABEL_HEIGHT, _LABEL_WIDTH = 15, 60
+_MOST_TICKS = 7
+_TICK_STEPS: dict[Resource, list[int]] = {
+    "cpu": [digit * 10**power for power in range(6) for digit in (1, 2, 5)],
+    "memory": [2**power for power in range(20, 40)],
+}
+
+
+def readable(resource: Resource, amount: float) -> str:
+    """An amount, rounded for the eye."""
+    if resource == "cpu":
+        return f"{amount:.0f}m" if 0 < amount < 1000 else f"{amount / 1000:.3g}"
+    return f"{amount / 2**30:.3g}Gi" if amount >= 2**30 else f"{round(amount / 2**20, 1):g}Mi"
+
+
+def chart(histogram: Histogram, resource: Resource, marks: dict[str, float]) -> str:
+    """`marks` are amounts at which to draw a line, by a name that is also the line's class."""
+    axis = _Axis(resource, max(marks.values()))
+    shapes = "".join([*_bars(histogram, axis), *axis.shapes(), *_lines(marks, axis)])
+    label = f"Histogram of {histogram.samples:,} {resource} samples"
+    return f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{label}">{shapes}</svg>'
+
+
+class _Axis:
+    def __init__(self, resource: Resource, largest: float) -> None:
+        steps = _TICK_STEPS[resource]
+        self.resource = resource
+        self._step = next((step for step in steps if largest / step < _MOST_TICKS), steps[-1])
+        self._end = self._step * (int(largest) // self._step + 1)
+
+    def x(self, amount: float) -> float:
+        return round(_LEFT + max(amount, 0) / self._end * (_RIGHT - _LEFT), 1)
+
+    def shapes(self) -> Iterator[str]:
+        yield f'<path class="axis" d="M{_LEFT} {_AXIS}H{_RIGHT}"/>'
+        for tick in range(0, self._end + 1, self._step):
+            label = readable(self.resource, tick) if tick else "0"
+            yield f'<path class="axis" d="M{self.x(tick)} {_AXIS}v5"/>'
+            yield f'<text x="{self.x(tick)}" y="{_AXIS + 19}" text-anchor="middle">{label}</text>'
+
+
+def _bars(histogram: Histogram, axis: _Axis) -> Iterator[str]:
+    tallest, scale = max(histogram.counts.values()), AMOUNT_PER_SAMPLE[axis.resource]
+    for bin_, count in histogram.bins():
+        low, high = bin_.start * scale, (bin_.start + bin_.width) * scale
+        width, height = max(1, axis.x(high) - axis.x(low)), max(1, count / tallest * (_AXIS - _TOP))
+        span = f"{readable(axis.resource, low)} to {readable(axis.resource, high)}"
+        yield f'<rect x="{axis.x(low)}" y="{_AXIS - height:.1f}" width="{width:.1f}" height="{height:.1f}">'
+        yield f"<title>{span}: {count:,} samples</title></rect>"
+
+
+def _lines(marks: dict[str, float], axis: _Axis) -> Iterator[str]:
+    # Labels hang on the side where the lines are shorter, so that no line crosses one.
+    leftwards = axis.x(min(marks.values())) > _LABEL_WIDTH
+    anchor, offset = ("end", -4) if leftwards else ("start", 4)
+    for row, name in enumerate(sorted(marks, key=marks.__getitem__, reverse=leftwards), start=1):
+        x, y = axis.x(marks[name]), row * _LABEL_HEIGHT
+        yield f'<g class="{name}"><path d="M{x} {y - 10}V{_AXIS}"/>'
+        yield f'<text x="{x + offset:.1f}" y="{y}" text-anchor="{anchor}">{name}</text></g>'
