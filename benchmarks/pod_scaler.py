@@ -69,7 +69,9 @@ class Subject:
     def ask(self):
         """A pod with history, all four of whose fields are changed, and one of which is logged."""
         labels = step_labels(f"org{self._draw.randrange(self._workloads)}")
-        body = review_of(step_pod({"cpu": "1", "memory": "1Gi"}, {"cpu": "2", "memory": "2Gi"}, labels=labels))
+        body = review_of(
+            step_pod({"cpu": "1", "memory": "1Gi"}, {"cpu": "2", "memory": "2Gi"}, labels=labels)
+        )
         started = time.perf_counter()
         self.connection.request("POST", "/pods", body, {"Content-Type": "application/json"})
         response = json.loads(self.connection.getresponse().read())["response"]
@@ -87,28 +89,34 @@ class MemoryWatch(threading.Thread):
     def run(self):
         while not self.done.wait(0.05):
             with suppress(psutil.Error):
-                self.peak = max(self.peak, sum(p.memory_info().rss for p in (self.process, *self.process.children())))
+                self.peak = max(
+                    self.peak, sum(p.memory_info().rss for p in (self.process, *self.process.children()))
+                )
 
 
 def reload_under_load(subject, files):
-    def loads():
-        return (subject.program.home / "log").read_bytes().count(b"Loaded a cache file")
-
-    wanted, watch = loads() + len(files), MemoryWatch(subject.program.process.pid)
+    watch = MemoryWatch(subject.program.process.pid)
     watch.start()
-    write_files(subject.program.home, files)
-    subject.times, deadline = [], time.monotonic() + 900
-    while loads() < wanted:
-        assert time.monotonic() < deadline, "the cache was not reloaded"
-        for _ in range(10 * BATCH):
-            assert len(subject.ask()) == 4
+    with (subject.program.home / "log").open("rb") as log:
+        log.read()
+        write_files(subject.program.home, files)
+        subject.times, deadline, loaded = [], time.monotonic() + 900, 0
+        while loaded < len(files):
+            assert time.monotonic() < deadline, "the cache was not reloaded"
+            for _ in range(BATCH):
+                assert len(subject.ask()) == 4
+            loaded += log.read().count(b"Loaded a cache file")
     watch.done.set()
     return watch.peak
 
 
 def row(name, times, baseline):
     median, p99 = statistics.median(times), statistics.quantiles(times, n=100)[-1]
-    return name, *(f"{seconds * 1000:.3f}" for seconds in (median, p99, max(times))), f"{median / baseline:.2f}"
+    return (
+        name,
+        *(f"{seconds * 1000:.3f}" for seconds in (median, p99, max(times))),
+        f"{median / baseline:.2f}",
+    )
 
 
 def main():
@@ -128,7 +136,11 @@ def main():
         large = cache_of(options.workloads, options.runs)
         many, few = start(large, options.workloads), start(cache_of(FEW, options.runs), FEW)
         nothing = start({}, FEW, command=["-m", __spec__.name, "nothing"])
-        subjects = {"does nothing": nothing, f"{FEW:,} workloads": few, f"{options.workloads:,} workloads": many}
+        subjects = {
+            "does nothing": nothing,
+            f"{FEW:,} workloads": few,
+            f"{options.workloads:,} workloads": many,
+        }
         for _ in range(options.requests // BATCH):
             for subject in subjects.values():
                 for _ in range(BATCH):
@@ -141,7 +153,9 @@ def main():
         rows.append(row("  while reloading", many.times, baseline))
     print("\n".join(table([("", "median ms", "p99 ms", "slowest ms", "median / nothing"), *rows])))
     size = max(map(len, large.values()))
-    print(f"memory: {steady >> 20} MiB, and {peak >> 20} MiB with the child that reads a file of {size >> 20} MiB")
+    print(
+        f"memory: {steady >> 20} MiB, and {peak >> 20} MiB with the child that reads a file of {size >> 20} MiB"
+    )
 
 
 if __name__ == "__main__":

@@ -169,7 +169,9 @@ def get(port, path):
 class Program:
     """`kube-harness pod-scaler`, serving the cache in `home`."""
 
-    def __init__(self, home: Path, *flags, mode="consumer.admission", environment=None, command=COMMAND, patience=40):
+    def __init__(
+        self, home: Path, *flags, mode="consumer.admission", environment=None, command=COMMAND, patience=40
+    ):
         self._patience = patience
         self.home, self.tls = home, write_certificate(home)
         self.port, self.health_port, self.metrics_port = free_ports(3)

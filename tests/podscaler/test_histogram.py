@@ -6,11 +6,11 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from harness.subjects.podscaler.cache.histogram import Bin, Histogram
+from harness.subjects.podscaler.cache.histogram import Histogram, bin_at, bin_of
 
 samples = st.just(0.0) | st.floats(1e-9, 1e15)
 runs = st.lists(samples, min_size=1, max_size=40)
-bins = st.builds(Bin, st.integers(10, 99), st.integers(-128, 127))
+bins = st.builds(bin_at, st.integers(10, 99), st.integers(-128, 127))
 
 
 def test_the_documented_example():
@@ -23,7 +23,10 @@ def test_a_count_is_little_endian_and_as_short_as_it_can_be():
     assert base64.b64decode(Histogram([0.5] * 258).encode()) == bytes([0, 1, 50, 255, 1, 2, 1])
 
 
-@given(st.dictionaries(bins, st.integers(1, 2**64 - 1), max_size=20))
+@given(
+    st.dictionaries(bins, st.integers(1, 255), max_size=20)
+    | st.dictionaries(bins, st.integers(1, 2**64 - 1), max_size=20)
+)
 def test_decoding_undoes_encoding(counts):
     histogram = Histogram()
     histogram.counts = counts
@@ -34,8 +37,7 @@ def test_decoding_undoes_encoding(counts):
 @example(999.9999999999999)
 @example(0.29)
 def test_a_sample_lies_in_its_bin(sample):
-    bin_ = Bin.of(sample)
-    assert bin_.is_number
+    bin_ = bin_of(sample)
     assert bin_.start * (1 - 1e-12) <= sample <= (bin_.start + bin_.width) * (1 + 1e-12)
 
 

@@ -4,7 +4,7 @@ Parsing a large file holds Python's global lock for seconds and leaves the heap 
 process does it, running this module, and hands back 24 bytes a workload which need no unpacking.
 """
 
-import os
+import gc
 import subprocess
 import sys
 from array import array
@@ -82,7 +82,7 @@ def _pack_in_child(content: bytes, resource: Resource, cap: int) -> tuple[Repair
 
 
 if __name__ == "__main__":
-    os.nice(10)
+    gc.disable()  # it would walk millions of objects again and again, and find no garbage
     try:
         counts, columns = _pack(sys.stdin.buffer.read(), cast(Resource, sys.argv[1]), int(sys.argv[2]))
     except UnreadableCache as error:
