@@ -44,7 +44,7 @@ def main(arguments: list[str]) -> int:
     qemu = distribution_prefix(["qemu-system-x86"], dependencies=True)
     kernel = debian_kernel()
     # The guest has no network, so whatever a cluster needs is fetched now.
-    toolbox = gather(version_in(arguments), "nftables")
+    toolbox = gather(version_in(arguments))
     pinned_prefix("etcd"), pause_archive(), stress_archive()
 
     REPORTS.mkdir(exist_ok=True)

@@ -158,9 +158,13 @@ class Supervisor:
         """Whether a file exists among the supervisor's mounts."""
         return bool(self._ask({"exists": path})["exists"])
 
+    def ended(self) -> dict[str, int]:
+        """The exit status of each program that ended without being asked to."""
+        return dict(self._ask({})["ended"])
+
     def check(self, *names: str) -> None:
         """Raise if one of these programs, or else any, ended without being asked to."""
-        for name, status in self._ask({})["ended"].items():
+        for name, status in self.ended().items():
             if names and name not in names:
                 continue
             how = f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"

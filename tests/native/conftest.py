@@ -23,9 +23,11 @@ def native_machine():
 def start_with(native_machine, state, tmp_path):
     """Start a one-node cluster from the default profile and these further lines."""
 
-    def start(lines="", **request):
+    def start(lines="", nodes="{count: 1}", **request):
         profile = tmp_path / "profile.yaml"
-        profile.write_text(f"version: 1\nextends: default\nnodes: {{worker: {{count: 1}}}}\n{lines}\n")
+        profile.write_text(
+            f"version: 1\nextends: default\nnodes: {{$patch: replace, worker: {nodes}}}\n{lines}\n"
+        )
         return providers.start(providers.ClusterRequest(provider="native", profile=str(profile), **request))
 
     return start

@@ -52,7 +52,7 @@ def settings():
         if not any(word in str(path) for word in _VOLATILE):
             with suppress(OSError):
                 found[str(path)] = path.read_text()
-    tools = gather(None, "nftables")
+    tools = gather(None)
     for program, *words in (
         ["nft", "--stateless", "list", "ruleset"],
         ["ip", "-br", "address"],

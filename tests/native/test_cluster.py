@@ -16,10 +16,10 @@ from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.images import Layer, write_archive
 from harness.kube import Api, ApiError, Unreachable
-from harness.kube.stress import serve_http, show
+from harness.kube.stress import show
 from harness.providers.supervisor import wait_until
 from tests.native import host
-from tests.native.pods import start_pod
+from tests.native.pods import answers, start_pod, start_service
 
 pytestmark = pytest.mark.live
 
@@ -28,6 +28,7 @@ PROFILE = """
 version: 1
 extends: default
 nodes:
+  $patch: replace
   worker: {count: 1}
   small:
     count: 1
@@ -38,12 +39,6 @@ nodes:
     labels: {node-role.kubernetes.io/small: ""}
     taints: [{key: small, effect: PreferNoSchedule}]
     kubelet: {config: {maxPods: 17}}
-"""
-FETCH = r"""
-import socket, sys
-connection = socket.create_connection((sys.argv[1], 80), timeout=2)
-connection.send(b"GET / HTTP/1.0\r\n\r\n")
-print(connection.makefile().read())
 """
 
 
@@ -83,15 +78,7 @@ def api(cluster):
 
 @pytest.fixture(scope="module")
 def service(api):
-    start_pod(api, "web", "worker-1", serve_http())
-    metadata = {"name": "web", "namespace": "default"}
-    spec = {"selector": {"app": "web"}, "ports": [{"port": 80, "targetPort": 8080}]}
-    return api.create({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec})
-
-
-def answers(cluster, service):
-    command = cluster.inside_network([sys.executable, "-S", "-c", FETCH, service["spec"]["clusterIP"]])
-    return "200 OK" in subprocess.run(command, capture_output=True, text=True).stdout
+    return start_service(api)
 
 
 def kubelet_answers(api, node):

@@ -12,12 +12,9 @@ import pytest
 
 from harness.clock import scaled
 from harness.errors import HarnessError
-from harness.kube import Api
 from harness.providers import registry
 from harness.providers.supervisor import Supervisor, wait_until
-from harness.tools import KUBERNETES_VERSIONS
 from tests.native import host
-from tests.native.pods import start_pod
 
 pytestmark = [pytest.mark.live, pytest.mark.usefixtures("native_machine")]
 
@@ -163,13 +160,3 @@ def test_a_component_that_dies_at_start_is_named_with_its_last_words(
         start_with(mistake, name=name)
 
     assert_nothing_is_left(state, name)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("version", KUBERNETES_VERSIONS)
-def test_every_version_runs_a_pod(start_with, version):
-    api = Api(start_with(version=version).kubeconfig)
-
-    start_pod(api, "idle", "worker-1")
-
-    assert api.get("Node", "worker-1")["status"]["nodeInfo"]["kubeletVersion"].startswith(f"v{version}.")

@@ -98,10 +98,18 @@ class ControlPlane:
         self.supervisor.start(component)
         if component == "kube-apiserver":
             self._wait_for_api_server()
+            # A controller manager that was started meanwhile has given up. Its init system would retry.
+            for name in self.supervisor.ended().keys() & _SWITCHABLE:
+                self.supervisor.start(name)
 
     def _wait_for_api_server(self) -> None:
         with closing(self.probe()) as probe:
-            self.wait_for("kube-apiserver", lambda: probe.get("/readyz"))
+            wait_until(
+                lambda: probe.get("/readyz"),
+                "kube-apiserver to be ready",
+                lambda: self.supervisor.check("etcd", "kube-apiserver"),
+                lambda: self.supervisor.last_words("kube-apiserver"),
+            )
 
 
 def runs_controller(profile: Profile, name: str) -> bool:

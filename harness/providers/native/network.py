@@ -91,7 +91,6 @@ def kube_proxy(components: Components, toolbox: Toolbox) -> Program:
         "nodePortAddresses": [f"{HUB}/32"],
         # A reply must come back through the hub, even between two pods of one node.
         "nftables": {"masqueradeAll": True, "minSyncPeriod": "100ms"},
-        "iptables": {"masqueradeAll": True, "minSyncPeriod": "100ms"},
         # Zero leaves these alone. Some of them hold for the whole host.
         "conntrack": {"maxPerCore": 0, "tcpEstablishedTimeout": "0s", "tcpCloseWaitTimeout": "0s"},
         "oomScoreAdj": 0,

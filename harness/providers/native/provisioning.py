@@ -10,9 +10,10 @@ from typing import Any
 
 from harness.clock import scaled
 from harness.errors import HarnessError
-from harness.images import PAUSE_IMAGE
+from harness.images import PAUSE_IMAGE, STRESS_IMAGE
 from harness.providers.controlplane.components import Components
 from harness.providers.controlplane.identities import write_credential, write_kubeconfig
+from harness.providers.existing import HOLDS_STRESS_IMAGE
 from harness.providers.native import host, network
 from harness.providers.native.toolbox import Toolbox
 from harness.providers.profile import Node
@@ -73,7 +74,11 @@ def power_switch(node: str) -> str:
 def node_object(node: Node, place: network.Place) -> dict[str, Any]:
     """Registered ahead of the kubelet, which may not give itself every label."""
     return {
-        "metadata": {"name": node.name, "labels": dict(node.labels)},
+        "metadata": {
+            "name": node.name,
+            "labels": dict(node.labels),
+            "annotations": {HOLDS_STRESS_IMAGE: STRESS_IMAGE},
+        },
         "spec": {"taints": [dict(taint) for taint in node.taints]},
         "status": {"addresses": [{"type": "InternalIP", "address": place.address}]},
     }

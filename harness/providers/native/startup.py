@@ -38,7 +38,7 @@ _KUBELET_ACCESS = {
 def start(request: ClusterRequest, home: Home) -> NativeCluster:
     profile = load_profile(request.profile)
     _refuse_what_cannot_be_built(profile)
-    toolbox = gather(request.version, profile.kube_proxy.config().get("mode", "nftables"))
+    toolbox = gather(request.version)
     images = [pause_archive(), stress_archive()]
     names = [node.name for node in profile.nodes]
     home.save({"toolbox": asdict(toolbox), "nodes": names, "lowers_oom_scores": host.can_lower_oom_scores()})
@@ -77,6 +77,11 @@ def _refuse_what_cannot_be_built(profile: Profile) -> None:
         raise HarnessError(
             f"{profile.path}: nodes: the native provider runs 1 to {network.MOST_NODES} nodes, "
             f"not {len(profile.nodes)}. Change the count, or use the sim provider"
+        )
+    if (mode := profile.kube_proxy.config().get("mode", "nftables")) != "nftables":
+        raise HarnessError(
+            f"{profile.path}: kubeProxy.config.mode: the native provider runs nftables, not {mode!r}. "
+            "Remove the key, or use the kind provider"
         )
     for node in profile.nodes:
         if (node.cpu or 0) > provisioning.host_millicores():

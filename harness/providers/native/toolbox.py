@@ -15,9 +15,9 @@ _PACKAGES = {
     "ip": "iproute2",
     "mkfs.ext4": "e2fsprogs",
     "mount": "mount",  # the kubelet calls it for volumes
+    "nft": "nftables",
     "nsenter": "util-linux",
 }
-_PROXY_PACKAGES = {"nftables": {"nft": "nftables"}, "iptables": {"iptables": "iptables"}}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,17 +28,13 @@ class Toolbox:
     cni_plugins: str
 
 
-def gather(version: str | None, proxy_mode: str) -> Toolbox:
-    if proxy_mode not in _PROXY_PACKAGES:
-        raise HarnessError(
-            f"the native provider runs kube-proxy in nftables or iptables mode, not {proxy_mode!r}"
-        )
+def gather(version: str | None) -> Toolbox:
     kubernetes, runc, cni = kubernetes_prefix(version), pinned_prefix("runc"), pinned_prefix("cni-plugins")
     programs = {name: str(kubernetes / "bin" / name) for name in ("kubelet", "kube-proxy")}
     programs["runc"] = str(runc / "bin/runc")
     directories, libraries = [kubernetes, runc, cni], []
 
-    for name, package in (_PACKAGES | _PROXY_PACKAGES[proxy_mode]).items():
+    for name, package in _PACKAGES.items():
         if found := shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), *_SYSTEM_PATH])):
             found = str(Path(found).parent.resolve() / name)
             directories += [Path(found).parent, Path(found).resolve().parent]

@@ -22,7 +22,7 @@ def main(settings: dict[str, Any]) -> None:
     os.write(settings["group_lock"], str(os.getpgrp()).encode())
     linux.adopt_orphans()
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 1 << 20), most_files))
 
     def owner_died() -> None:
         if not Path(settings["kept_marker"]).exists():
