@@ -1,5 +1,6 @@
 """Boot Debian's kernel under QEMU with cgroup v2 alone, run pytest there, and exit as it did."""
 
+import compileall
 import os
 import re
 import shlex
@@ -47,6 +48,7 @@ def main(arguments: list[str]) -> int:
     toolbox = gather(version_in(arguments))
     pinned_prefix("etcd"), pause_archive(), stress_archive()
 
+    compileall.compile_dir("harness", quiet=1)  # fifteen times cheaper out here
     REPORTS.mkdir(exist_ok=True)
     STATUS.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory(dir=cache_directory()) as name:

@@ -147,7 +147,7 @@ def find(name: str) -> Home:
 
 def homes() -> list[Home]:
     """Every cluster whose record this release can read."""
-    found = []
+    found: list[Home] = []
     with _registry() as root:
         for path in sorted(filter(Path.is_dir, root.iterdir())):
             if path.name.startswith(_IN_TRANSIT):  # a claim or a discard was killed half-way
