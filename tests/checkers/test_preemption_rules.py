@@ -70,7 +70,8 @@ def test_a_hundred_tied_twins_are_one_outcome():
     assert allows([site], URGENT, "a", {f"p{i}" for i in range(0, 100, 2)})
 
 
-def test_too_many_unlike_tied_pods_are_refused_but_a_given_answer_can_still_be_checked():
+def test_too_many_unlike_tied_pods_are_refused_but_a_given_answer_can_still_be_checked(monkeypatch):
+    monkeypatch.setattr("harness.checkers.rules.reprieve._STEPS", 2000)
     site = full("a", *(resident(f"p{i}", 10, 100 + i) for i in range(60)), demand=3000)
     with pytest.raises(TooManyTies):
         predict([site], URGENT)

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from harness.checkers.budgets import Budgets
 from harness.checkers.core.checker import Checker
@@ -24,7 +24,7 @@ from harness.kube.pods import disruption_of
 
 _REASON = "PreemptionByScheduler"
 _BLAME = re.compile(r"Preempted by pod (?P<uid>\S+) on node (?P<node>\S+)")
-_BREAK = "a budget gives way to preemption only as the rules allow"
+_STEPS_A_POD = 20
 
 
 @dataclass
@@ -41,6 +41,18 @@ class _Victim:
         return binding[1].node if binding else None
 
 
+class _Breaks(Checker):
+    """Fed by the checker of preemption, which alone knows what else the scheduler could have done."""
+
+    name = Budgets.name
+    promise = "a budget gives way to preemption only as the rules allow"
+    case = "breaks"
+    reads = ()
+
+    def observe(self, record: Record, now: Moment) -> None:
+        pass
+
+
 class Preemption(Checker):
     name = "preemption"
     promise = "each set of victims, and its node, is one that the scheduler's rules allow"
@@ -53,6 +65,7 @@ class Preemption(Checker):
         memory = 4 * self.lag  # a victim is judged one lag later, on views that are one lag older
         self._past = Past(objects(memory), Ledger(memory, Pod, key=uid_of), objects(memory))
         self._waiting: deque[_Victim] = deque()
+        self._breaks = _Breaks(about, coverage)
         self._marked: set[str] = set()
         self._blame: dict[str, set[str]] = {}  # the preemptors that events name, by victim
         self._decisions: deque[Decision] = deque()
@@ -79,8 +92,8 @@ class Preemption(Checker):
             self._judge_next()
 
     def findings(self) -> Iterator[Finding]:
-        for finding in super().findings():
-            yield replace(finding, checker=Budgets.name, promise=_BREAK) if finding.remark else finding
+        yield from super().findings()
+        yield from (finding for finding in self._breaks.findings() if finding.remark)
 
     def _follow_pod(self, record: Record, timeline: Timeline[Pod], now: Moment) -> None:
         uid = uid_of(record.body)
@@ -167,7 +180,7 @@ class Preemption(Checker):
     ) -> Decision | None:
         if not _may_preempt(scene.preemptor, victim.pod):
             return None
-        effort = Effort()
+        effort = Effort(_STEPS_A_POD * scene.size)
         group = {member.pod.uid for member in self._group(victim, scene.preemptor)}
         leaving = {uid for uid, timeline in scene.pods_bound_to(node).items() if _is_leaving(timeline)}
         attempts: list[tuple[set[str], set[str] | None]] = [(group, leaving), ({victim.pod.uid}, leaving)]
@@ -201,8 +214,14 @@ class Preemption(Checker):
         self._decisions.append(decision)
         for victim in self._waiting:
             victim.accounted_for |= victim.pod.uid in decision.outcome.ids
+        scene, site, outcome, stale = decision
         if lines := broken_budgets(decision):
-            self.remark(decision.scene.now.at, *lines)
+            self._breaks.remark(scene.now.at, *lines)
+        if stale:
+            headline = (
+                f"{path_of(scene.preemptor.body)} preempted on a view that the API did not show just then"
+            )
+            self.remark(scene.now.at, headline, *comparison(scene, site.name, outcome.ids))
         else:
             self.passed()
 

@@ -28,7 +28,7 @@ def decisions(
             site, scene.preemptor.priority, effort, including=including, within=within
         ):
             oldest = age
-            for rival in scene.nodes.keys() - {node}:
+            for rival in sorted(scene.nodes.keys() - {node}):
                 needed = _age_of_losing_view(scene, rival, outcome.cost, effort)
                 if needed is None:
                     break

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from fractions import Fraction
 from itertools import islice
 
-from harness.checkers.core.names import path_of
 from harness.checkers.preemption.decision import Decision
 from harness.checkers.preemption.views import Scene
 from harness.checkers.rules.placement import Pod, covers
@@ -41,18 +40,20 @@ def comparison(scene: Scene, node: str, victims: Collection[str]) -> list[str]:
 
 
 def ranking(scene: Scene, sites: Sequence[Site], victims: Collection[str]) -> list[str]:
-    """The pods that the preemptor outranks, in the order in which the scheduler would spare them."""
+    """The pods in the preemptor's way, in the order in which the scheduler would spare them."""
     rows = [_row(scene, scene.preemptor, "", "", "preemptor")]
     for site in sites:
+        contenders = site.contenders(scene.preemptor.priority)
         for resident in sorted(site.residents, key=lambda one: one.importance):
-            if resident.priority < scene.preemptor.priority or resident.id in victims:
+            if resident in contenders or resident.id in victims:
                 budgets = ", ".join(
                     f"{name.partition('/')[2]} allows {site.allowances[name]}"
                     for name in sorted(resident.budgets)
                 )
                 fate = "victim" if resident.id in victims else ""
                 rows.append(_row(scene, scene.pod(site.name, resident.id), site.name, budgets, fate))
-    heading = ("node", "pod", "priority", "started", *scene.demand.resources[1:], "budget", "")
+    resources = (resource.rpartition("/")[2] for resource in scene.demand.resources[1:])
+    heading = ("node", "pod", "priority", "started", *resources, "budget", "")
     more = [f"and {len(rows) - _SHOWN_PODS} more pods"] if len(rows) > _SHOWN_PODS else []
     return [*table([heading, *rows[:_SHOWN_PODS]]), *more]
 
@@ -68,7 +69,7 @@ def broken_budgets(decision: Decision) -> list[str]:
         if len(taken) > allowed:
             lines.append(
                 f"{name_of(scene.preemptor.body)} preempted {', '.join(taken)} though the budget "
-                f"{path_of(budget)} allowed {allowed}; Kubernetes permits this"
+                f"{name_of(budget)} allowed {allowed}; Kubernetes permits this"
             )
     if not lines:
         return []

@@ -50,6 +50,7 @@ class Scene:
         self.nodes = {name_of(timeline.oldest[1]): timeline for timeline in past.nodes}
         nodes = [node for timeline in past.nodes if (node := timeline.as_of(now.position))]
         placed = [(node, pod) for node in nodes for pod in self._pods_on(name_of(node), now.position)]
+        self.size = len(placed)
         self.demand = Demand(self.preemptor, nodes, placed)
         self.budgets = self._budgets_at(now.position)
 

@@ -7,6 +7,7 @@ is a set of outcomes.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 from harness.checkers.rules.reprieve import Amounts, Effort, Reprieve, Resident, ties, without
@@ -27,6 +28,20 @@ class Site:
     @property
     def fits(self) -> bool:
         return min(without(self.room, self.residents), default=0) >= 0
+
+    def contenders(self, priority: int) -> list[Resident]:
+        """The lower pods that bear on the outcome, the most important first.
+
+        The rest take nothing that is short and share no budget with a pod that does, so they always stay.
+        """
+        short = [left < 0 for left in without(self.room, self.residents)]
+        lower = [pod for pod in self.residents if pod.priority < priority]
+        in_the_way = {pod.id for pod in lower if any(compress(pod.takes, short))}
+        budgets = {budget for pod in lower if pod.id in in_the_way for budget in pod.budgets}
+        return sorted(
+            (pod for pod in lower if pod.id in in_the_way or pod.budgets & budgets),
+            key=lambda pod: pod.importance,
+        )
 
 
 class Cost(NamedTuple):
@@ -69,7 +84,7 @@ def outcomes_on(
     Only outcomes are sought whose victims include all of `including` and lie `within` the given pods.
     """
     effort.spend(len(site.residents) + 1)
-    lower = sorted((pod for pod in site.residents if pod.priority < priority), key=lambda pod: pod.importance)
+    lower = site.contenders(priority)
     room = without(site.room, (pod for pod in site.residents if pod.priority >= priority))
     if site.fits or min(room) < 0 or not {pod.id for pod in lower}.issuperset(including):
         return

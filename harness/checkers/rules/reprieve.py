@@ -10,6 +10,8 @@ from operator import add, le, sub
 
 Amounts = tuple[int, ...]
 
+_STEPS = 100_000
+
 
 class TooManyTies(Exception):
     """Ties allow more outcomes than can be tried."""
@@ -18,8 +20,8 @@ class TooManyTies(Exception):
 class Effort:
     """A bound on the search, so that no history takes long to judge."""
 
-    def __init__(self, steps: int = 200_000) -> None:
-        self._left = steps
+    def __init__(self, extra_steps: int = 0) -> None:
+        self._left = _STEPS + extra_steps
 
     def spend(self, steps: int = 1) -> None:
         self._left -= steps

@@ -1,0 +1,47 @@
+"""The generator, the comparison and the shrinking, without a cluster."""
+
+from collections import Counter
+from dataclasses import replace
+
+from harness.checkers.rules.preemption import predict
+from suites.generated.layouts import PREEMPTOR, generate, shrink
+from suites.generated.trial import Trial
+
+
+def trial_of(layout):
+    started = {one.name: f"2030-01-01T00:00:0{int(one.late)}Z" for one in layout.tenants}
+    return Trial(layout, "abcd", started, node=None, victims=frozenset())
+
+
+def test_a_seed_gives_one_layout():
+    assert generate(7, 3) == generate(7, 3) != generate(8, 3)
+
+
+def test_most_layouts_preempt_and_a_wrong_answer_to_any_disagrees():
+    kinds = Counter()
+    for seed in range(200):
+        idle = trial_of(generate(seed, 4))
+        outcomes = predict(idle.sites(), PREEMPTOR)
+        kinds["preempts" if outcomes else "waits" if idle.agrees else "fits"] += 1
+        for outcome in outcomes:
+            kinds["breaks a budget"] += bool(outcome.violating)
+            assert not idle.agrees
+            assert replace(idle, node=outcome.node, victims=outcome.ids).agrees
+            assert not replace(idle, node=outcome.node, victims=outcome.ids - {min(outcome.ids)}).agrees
+    assert kinds["preempts"] > 140
+    assert min(kinds["waits"], kinds["fits"], kinds["breaks a budget"]) > 5
+
+
+def test_a_layout_that_shows_a_scheduler_ignoring_budgets_shrinks_to_two_pods():
+    def exposes(layout):
+        careless = trial_of(replace(layout, allowances=()))
+        return any(
+            not replace(trial_of(layout), node=outcome.node, victims=outcome.ids).agrees
+            for outcome in predict(careless.sites(), PREEMPTOR)
+        )
+
+    layouts = (generate(seed, 4) for seed in range(200))
+    large = next(layout for layout in layouts if len(layout.tenants) > 8 and exposes(layout))
+    small = shrink(large, lambda candidates: next(filter(exposes, candidates), None))
+    assert len(small.tenants) == 2
+    assert "allows" in "\n".join(trial_of(small).describe())
