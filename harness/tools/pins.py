@@ -6,8 +6,6 @@ from harness.errors import HarnessError
 from harness.tools.conda import conda_prefix
 
 KUBERNETES_VERSIONS = {
-    "1.29": "1.29.4",
-    "1.30": "1.30.3",
     "1.31": "1.31.4",
     "1.32": "1.32.3",
     "1.33": "1.33.4",
@@ -35,7 +33,8 @@ def kubernetes_release(version: str | None = None) -> str:
 
 def kubernetes_prefix(version: str | None = None) -> Path:
     """A prefix whose bin/ holds the control plane, kubelet, kube-proxy, kubeadm and kubectl."""
-    return conda_prefix([f"kubernetes =={kubernetes_release(version)}"])
+    release = kubernetes_release(version)
+    return conda_prefix([f"kubernetes-server =={release}", f"kubernetes-client =={release}"])
 
 
 def pinned_prefix(package: str) -> Path:
