@@ -1,0 +1,16 @@
+"""Armada: a client for its API, and a compact scheduler to run the suite against."""
+
+import os
+from importlib.util import find_spec
+
+from harness.errors import Unsupported
+
+# gRPC's fork handlers only chatter, or stall, when this process starts another program.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+
+
+def require_extra() -> None:
+    """Call this before importing any module that speaks gRPC."""
+    if find_spec("armada_client") is None:
+        raise Unsupported("Armada support is not installed: pip install 'kube-harness[armada]'")

@@ -1,0 +1,1 @@
+"""A compact scheduler that serves Armada's API: a reference target for the suite, not a production one."""
