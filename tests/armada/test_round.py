@@ -33,7 +33,9 @@ def job(name, node=None, kind=SOFT, slots=1, **more):
 
 def decide(slots, *jobs, factors=None):
     nodes = [Node(name, Resources(memory=size)) for name, size in slots.items()]
-    return schedule(nodes, {name: Queue(name, Fraction((factors or {}).get(name, 1))) for name in "abc"}, jobs)
+    return schedule(
+        nodes, {name: Queue(name, Fraction((factors or {}).get(name, 1))) for name in "abc"}, jobs
+    )
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ class Run:
     node: str
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Entry:
     """All that is known of a job. `job` is the part that a round sees."""
 
@@ -103,7 +103,9 @@ def _with_defaults(spec: Json) -> Json:
             container["resources"][side] = _DEFAULT_RESOURCES | container["resources"][side]
     name = spec.get("priorityClassName") or DEFAULT_CLASS
     taints = ["armada", *(f"pc-{stock.name}" for stock in STOCK_CLASSES if stock.name == name)]
-    tolerations = [{"key": f"armadaproject.io/{key}", "value": "true", "effect": "NoSchedule"} for key in taints]
+    tolerations = [
+        {"key": f"armadaproject.io/{key}", "value": "true", "effect": "NoSchedule"} for key in taints
+    ]
     days = 14 if effective_resources(spec).get(_GPU) else 3
     return spec | {
         "priorityClassName": name,

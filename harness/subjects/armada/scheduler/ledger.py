@@ -56,7 +56,9 @@ class Ledger:
         return [
             other
             for other in self.live.values()
-            if other.job.queue == entry.job.queue and other.job.gang and other.job.gang.id == entry.job.gang.id
+            if other.job.queue == entry.job.queue
+            and other.job.gang
+            and other.job.gang.id == entry.job.gang.id
         ]
 
     def lease(self, entry: Entry, node: str) -> None:
@@ -67,13 +69,13 @@ class Ledger:
     def return_lease(self, entry: Entry, reason: str) -> None:
         """The pod could not start, but might elsewhere."""
         if entry.annotations.get(FAIL_FAST) == "true":
-            return self.fail(entry, reason)
+            self.fail(entry, reason)
+            return
         entry.job = replace(entry.job, node=None, leased=0)
         entry.state, entry.vetted = "QUEUED", False
         self.emit(entry, "lease_returned", cluster_id=CLUSTER_ID, reason=reason, run_attempted=True)
         if len(entry.runs) >= _MOST_ATTEMPTS:
             self.give_up(entry, reason)
-        return None
 
     def give_up(self, entry: Entry, reason: str) -> None:
         self.fail(entry, f"After {len(entry.runs)} attempts this job will no longer be retried: {reason}")
@@ -92,7 +94,9 @@ class Ledger:
         self.fail(entry, reason, state="REJECTED", cause="Rejected", failure_subcategory="job-rejected")
 
     def preempt(self, entry: Entry, reason: str, **fields: str) -> None:
-        self.emit(entry, "preempted", cluster_id=CLUSTER_ID, run_id=entry.runs[-1].id, reason=reason, **fields)
+        self.emit(
+            entry, "preempted", cluster_id=CLUSTER_ID, run_id=entry.runs[-1].id, reason=reason, **fields
+        )
         self.fail(entry, reason, state="PREEMPTED")
 
     def request_preemption(self, entries: list[Entry], user: str, reason: str) -> None:
@@ -101,13 +105,10 @@ class Ledger:
         text = f"Preempted by {user} - {reason}" if reason else f"Preempted by {user}"
         named = {entry.job.id for entry in entries}
         for entry in entries:
-            if entry.holds_lease and self.may_preempt(entry):
+            if entry.holds_lease and entry.job.priority_class.preemptible:
                 for member in self.gang_of(entry):
                     if member.holds_lease:
                         self.preempt(member, text, requestor=user if member.job.id in named else "")
-
-    def may_preempt(self, entry: Entry) -> bool:
-        return entry.job.priority_class.preemptible
 
     def cancel(self, entry: Entry, user: str) -> None:
         self.emit(entry, "cancelling", requestor=user)

@@ -88,7 +88,9 @@ class Plan:
             ]
             direct = [job for job in loss.unit if job.node == member.node]
         takers = tuple(job.id for job in by)
-        return {job.id: Preemption(loss.cause, takers, None if job in direct else member.id) for job in loss.unit}
+        return {
+            job.id: Preemption(loss.cause, takers, None if job in direct else member.id) for job in loss.unit
+        }
 
     def _domains(self, job: Job) -> Iterable[list[str]]:
         """The sets of nodes over which a unit may spread."""

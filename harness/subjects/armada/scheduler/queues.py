@@ -25,7 +25,9 @@ class Caller:
     def require(self, verb: str, queue: Any = None) -> None:
         if not self.is_administrator and (queue is None or not self._is_granted(verb, queue)):
             where = f" on queue {queue.name}" if queue else ""
-            raise Refusal(f"{self.name} does not have permission to {verb}{where}", grpc.StatusCode.PERMISSION_DENIED)
+            raise Refusal(
+                f"{self.name} does not have permission to {verb}{where}", grpc.StatusCode.PERMISSION_DENIED
+            )
 
     def _is_granted(self, verb: str, queue: Any) -> bool:
         if self.name in queue.user_owners or _EVERYONE in queue.group_owners:
@@ -52,7 +54,9 @@ class Queues:
         offered = dict(context.invocation_metadata()).get("authorization")
         administrator, guest = self._settings.administrator, self._settings.guest
         for known in filter(None, (administrator, guest)):
-            if isinstance(offered, str) and hmac.compare_digest(offered.encode(), known.authorization.encode()):
+            if isinstance(offered, str) and hmac.compare_digest(
+                offered.encode(), known.authorization.encode()
+            ):
                 return Caller(known.user or "token", is_administrator=known is administrator)
         if administrator or (guest and offered):
             raise Refusal("missing or invalid credentials", grpc.StatusCode.UNAUTHENTICATED)
@@ -67,7 +71,9 @@ class Queues:
         with self._lock:
             self._queues[queue.name] = queue
             self._known_from.setdefault(queue.name, now + (-now % period if period else 0))
-            self._for_rounds[queue.name] = Queue(queue.name, Fraction(str(queue.priority_factor)), queue.cordoned)
+            self._for_rounds[queue.name] = Queue(
+                queue.name, Fraction(str(queue.priority_factor)), queue.cordoned
+            )
 
     def delete(self, name: str) -> None:
         with self._lock:

@@ -1,14 +1,12 @@
 """One scheduling round, as a pure function."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from harness.subjects.armada.scheduler.model import Decision, Job, Node, Queue, Resources, Unit, requests_of
 from harness.subjects.armada.scheduler.plan import Plan
 from harness.subjects.armada.scheduler.shares import fair_shares
 from harness.subjects.armada.scheduler.turns import Turns, units_of
-
-Round = Callable[[Sequence[Node], Mapping[str, Queue], Sequence[Job]], Decision]
 
 
 def schedule(nodes: Sequence[Node], queues: Mapping[str, Queue], jobs: Sequence[Job]) -> Decision:

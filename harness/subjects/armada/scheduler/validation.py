@@ -89,7 +89,9 @@ def _affinity_faults(affinity: Json) -> Iterator[str]:
             operator, values = rule.get("operator"), rule.get("values", [""])
             if "key" not in rule or operator not in _OPERATORS:
                 yield f"invalid node affinity: each rule needs a key and one of {', '.join(_OPERATORS)}"
-            if operator in ("Gt", "Lt") and not (len(values[0]) < 19 and values[0].removeprefix("-").isdecimal()):
+            if operator in ("Gt", "Lt") and not (
+                len(values[0]) < 19 and values[0].removeprefix("-").isdecimal()
+            ):
                 yield f"invalid node affinity: {operator} needs a whole number"
 
 

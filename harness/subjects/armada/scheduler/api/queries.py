@@ -35,7 +35,9 @@ class EventService(event_pb2_grpc.EventServicer):  # type: ignore[misc]
         with self._ledger.lock:
             events = self._ledger.events[request.queue, request.id]
         if request.errorIfMissing and not events:
-            raise Refusal(f"Jobset {request.id} for queue {request.queue} does not exist", StatusCode.NOT_FOUND)
+            raise Refusal(
+                f"Jobset {request.id} for queue {request.queue} does not exist", StatusCode.NOT_FOUND
+            )
         sent = int(after)
         context.add_callback(self._wake)
         while True:

@@ -52,7 +52,9 @@ class SubmitService(QueueCalls, submit_pb2_grpc.SubmitServicer):  # type: ignore
         user = self._permit_on_set("cancel", request, context)
         states = {name for name, number in submit_pb2.JobState.items() if number in request.filter.states}
         if ("PENDING" in states) != ("RUNNING" in states):
-            raise Refusal("unsupported state combination: PENDING and RUNNING go together", StatusCode.UNKNOWN)
+            raise Refusal(
+                "unsupported state combination: PENDING and RUNNING go together", StatusCode.UNKNOWN
+            )
         with self._ledger.lock:
             for entry in self._ledger.live_in(request.queue, request.job_set_id):
                 if not states or ("RUNNING" if entry.holds_lease else "QUEUED") in states:
