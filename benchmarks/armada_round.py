@@ -2,7 +2,8 @@
 
     python benchmarks/armada_round.py
 
-The pool is the same at both sizes. The exit status is 1 if a round grows faster than n log n.
+The nodes are few, so that their fixed cost does not hide the growth.
+The exit status is 1 if a round grows faster than n log n.
 """
 
 import gc
@@ -20,7 +21,8 @@ from harness.terminal import table
 SMALL, LARGE = 1_000, 10_000
 REPEATS = 5
 GIB = 2**30
-NODES = [Node(f"node-{n}", Resources(32_000, 128 * GIB)) for n in range(50)]
+NODES = [Node(f"node-{n}", Resources(32_000, 128 * GIB)) for n in range(8)]
+VAST_NODES = [Node(node.name, Resources(10**7, 10**5 * GIB)) for node in NODES]
 QUEUES = {f"queue-{n}": Queue(f"queue-{n}", Fraction(1 + n % 3)) for n in range(10)}
 PREEMPTIBLE = STOCK_CLASSES[1]
 
@@ -48,7 +50,7 @@ def queued(count: int, *, shapes: int, gang_size: int = 1) -> list[Job]:
         shape = dice.randrange(shapes)
         common = {
             "queue": dice.choice(list(QUEUES)),
-            "priority_class": URGENT_CLASS if unit < 20 else dice.choice(STOCK_CLASSES),
+            "priority_class": URGENT_CLASS if unit < 4 else dice.choice(STOCK_CLASSES),
             "requests": Resources(2_000 + shape % 4 * 1_000, 8 * GIB + shape),
             "priority": dice.randrange(10),
             "gang": Gang(f"gang-{unit}", gang_size) if gang_size > 1 else None,
@@ -57,27 +59,28 @@ def queued(count: int, *, shapes: int, gang_size: int = 1) -> list[Job]:
     return jobs
 
 
-def cpu_seconds(jobs: list[Job]) -> float:
+def cpu_seconds(nodes: list[Node], jobs: list[Job]) -> float:
     gc.collect()
     began = time.process_time()
-    decision = schedule(NODES, QUEUES, jobs)
+    decision = schedule(nodes, QUEUES, jobs)
     spent = time.process_time() - began
-    assert decision.leases and decision.preemptions
+    assert decision.preemptions if nodes is NODES else len(decision.leases) > 0.9 * len(jobs)
     return spent
 
 
 def main() -> int:
     bound = LARGE * math.log(LARGE) / (SMALL * math.log(SMALL))
     cases = {
-        "four sizes of job": {"shapes": 4},
-        "no two jobs alike": {"shapes": 10**9},
-        "gangs of four": {"shapes": 4, "gang_size": 4},
+        "four sizes of job": (NODES, {"shapes": 4}),
+        "no two jobs alike": (NODES, {"shapes": 10**9}),
+        "gangs of four": (NODES, {"shapes": 4, "gang_size": 4}),
+        "room for all": (VAST_NODES, {"shapes": 4}),
     }
     rows, worst = [], 0.0
-    for name, case in cases.items():
+    for name, (nodes, case) in cases.items():
         inputs = [incumbents() + queued(count, **case) for count in (SMALL, LARGE)]
         small, large = map(
-            min, zip(*([cpu_seconds(jobs) for jobs in inputs] for _ in range(REPEATS)), strict=True)
+            min, zip(*([cpu_seconds(nodes, jobs) for jobs in inputs] for _ in range(REPEATS)), strict=True)
         )
         worst = max(worst, large / small)
         rows.append((name, f"{small * 1000:.0f} ms", f"{large * 1000:.0f} ms", f"{large / small:.1f}x"))

@@ -55,7 +55,10 @@ class Endpoint:
         loopback = _is_loopback(host)
         tls = parts.scheme == "https" or bool(ca) or (not parts.scheme and not loopback)
         return cls(
-            f"[{host}]:{port}" if ":" in host else f"{host}:{port}", tls, loopback, ca and _read_ca(ca)
+            f"[{host}]:{port}" if ":" in host else f"{host}:{port}",
+            tls,
+            loopback,
+            _read_ca(ca) if ca else None,
         )
 
 

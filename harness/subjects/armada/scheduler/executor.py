@@ -138,7 +138,7 @@ class Executor:
 
     def _report_end(self, pod: _Pod, seen: Json) -> None:
         ledger, entry = self._ledger, pod.entry
-        where = _identity(seen) | {"node_name": node_of(seen)}
+        where: Json = _identity(seen) | {"node_name": node_of(seen)}
         message = dig(seen, "status", "message") or ""
         waiting = [dig(status, "state", "waiting") or {} for status in container_statuses(seen)]
         if pod.gone or (is_terminating(seen) and is_finished(seen)):

@@ -121,7 +121,8 @@ class Ledger:
 
     def emit(self, entry: Entry, event: str, **fields: Any) -> None:
         identity = {"job_id": entry.job.id, "job_set_id": entry.job_set, "queue": entry.job.queue}
-        message = event_pb2.EventMessage(**{event: identity | fields})
+        content: dict[str, Any] = {event: identity | fields}
+        message = event_pb2.EventMessage(**content)
         getattr(message, event).created.GetCurrentTime()
         self.events[entry.job.queue, entry.job_set].append(message)
         self.lock.notify_all()

@@ -45,7 +45,7 @@ class Plan:
         return unit[0].id not in self._losses
 
     def place(self, unit: Unit) -> int:
-        """Find room for all of a waiting unit or for none of it. Says how many members could have had room."""
+        """Find room for all of a waiting unit or for none of it. Says how many members would fit."""
         most = 0
         for nodes in self._domains(unit[0]):
             most = max(most, self._place_within(unit, nodes))

@@ -69,7 +69,7 @@ def _spec_faults(spec: Json, settings: Settings) -> Iterator[str]:
     for container in spec.get("initContainers", ()):
         cpu = parse_amounts(container["resources"]["requests"]).get("cpu")
         if cpu and cpu.denominator == 1:
-            yield f"init container {container.get('name', '')} contains invalid cpu value {cpu}: use a fraction"
+            yield f"init container {container.get('name', '')} contains invalid cpu value {cpu}"
     if (name := spec.get("priorityClassName")) and name not in settings.classes:
         yield f"priority class {name} is not supported"
     if not 0 <= (grace := spec.get("terminationGracePeriodSeconds", 0)) <= _LONGEST_GRACE:

@@ -21,7 +21,7 @@ class EventService(event_pb2_grpc.EventServicer):  # type: ignore[misc]
         self._queues = queues
 
     def Health(self, request: Any, context: ServicerContext) -> Any:
-        return health_pb2.HealthCheckResponse(status="SERVING")
+        return health_pb2.HealthCheckResponse(status=health_pb2.HealthCheckResponse.SERVING)
 
     @rpc
     def GetJobSetEvents(self, request: Any, context: ServicerContext) -> Iterator[Any]:
@@ -88,7 +88,7 @@ class JobsService(job_pb2_grpc.JobsServicer):  # type: ignore[misc]
 
 def _details(entry: Entry, request: Any) -> Any:
     returned = "RUNS_STATE_LEASE_RETURNED"  # the API's spelling
-    runs = [
+    runs: list[Any] = [
         {"run_id": run.id, "job_id": entry.job.id, "cluster": CLUSTER_ID, "node": run.node, "state": returned}
         for run in entry.runs
     ]

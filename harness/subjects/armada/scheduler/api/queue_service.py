@@ -50,9 +50,9 @@ class QueueCalls:
         self._queues.caller(context)
         for queue in self._queues.by_name()[: request.num or None]:
             yield submit_pb2.StreamingQueueMessage(queue=queue)
-        yield submit_pb2.StreamingQueueMessage(end={})
+        yield submit_pb2.StreamingQueueMessage(end=submit_pb2.EndMarker())
 
-    def _put_each(self, request: Any, context: ServicerContext) -> Iterator[dict[str, Any]]:
+    def _put_each(self, request: Any, context: ServicerContext) -> Iterator[Any]:
         self._queues.caller(context).require("change queues")
         for queue in request.queues:
             try:

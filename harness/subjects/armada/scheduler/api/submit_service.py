@@ -25,7 +25,7 @@ class SubmitService(QueueCalls, submit_pb2_grpc.SubmitServicer):  # type: ignore
         self._settings = settings
 
     def Health(self, request: Any, context: ServicerContext) -> Any:
-        return health_pb2.HealthCheckResponse(status="SERVING")
+        return health_pb2.HealthCheckResponse(status=health_pb2.HealthCheckResponse.SERVING)
 
     @rpc
     def SubmitJobs(self, request: Any, context: ServicerContext) -> Any:
@@ -36,7 +36,9 @@ class SubmitService(QueueCalls, submit_pb2_grpc.SubmitServicer):  # type: ignore
                 ids = self._ledger.submit(request, user)
         except Misfit as misfit:
             raise Refusal(str(misfit)) from None
-        return submit_pb2.JobSubmitResponse(job_response_items=[{"job_id": job_id} for job_id in ids])
+        return submit_pb2.JobSubmitResponse(
+            job_response_items=[submit_pb2.JobSubmitResponseItem(job_id=job_id) for job_id in ids]
+        )
 
     @rpc
     def CancelJobs(self, request: Any, context: ServicerContext) -> Any:
