@@ -7,11 +7,13 @@ import fcntl
 import json
 import os
 import secrets
+import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.kube import Json
+from harness.providers.registry import state_directory
 from harness.undo.steps import STEPS, Step
 
 _FORMAT = "kube-harness-undo"
@@ -30,8 +32,7 @@ class Address:
 
 
 def journal_directory() -> Path:
-    base = Path(os.environ.get("XDG_STATE_HOME", ""))
-    return (base if base.is_absolute() else Path.home() / ".local/state") / "kube-harness" / "undo"
+    return state_directory() / "undo"
 
 
 class JournalFile:
@@ -44,7 +45,7 @@ class JournalFile:
         directory = journal_directory()
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         while True:
-            path = directory / f"{secrets.token_hex(6)}.jsonl"
+            path = directory / f"{time.time_ns()}-{secrets.token_hex(3)}.jsonl"  # sorts by age
             descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_EXCL, 0o600)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             if os.fstat(descriptor).st_nlink:
@@ -88,7 +89,9 @@ class JournalFile:
         self.release()
 
     def release(self) -> None:
-        os.close(self._descriptor)
+        if self._descriptor >= 0:
+            os.close(self._descriptor)
+            self._descriptor = -1
 
     def _append(self, entry: Json) -> None:
         line = json.dumps(entry).encode() + b"\n"

@@ -1,7 +1,6 @@
 """The undo stack of one run on one cluster."""
 
 import itertools
-import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +13,7 @@ from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.kube import Api, ApiError, Unreachable
 from harness.providers.base import RunningCluster
+from harness.providers.lifecycle import uninterrupted
 from harness.undo.file import Address, JournalFile
 from harness.undo.steps import Step
 
@@ -36,7 +36,7 @@ class Journal:
 
     def add(self, step: Step) -> int:
         """Return once the step is on disk. If this raises, the change must not be made."""
-        with self._lock, _signals_deferred():
+        with self._lock, uninterrupted():
             number = next(self._numbers)
             try:
                 self._file = self._file or JournalFile.create(address_of(self._running, self._api))
@@ -57,7 +57,7 @@ class Journal:
                 numbers.append(self.add(step))
             yield
         finally:
-            with _signals_deferred():
+            with uninterrupted():
                 self._undo(numbers)
 
     def unwind(self) -> None:
@@ -65,7 +65,7 @@ class Journal:
 
         A deletion is asked for and not awaited: once accepted, the cluster finishes it alone.
         """
-        with _signals_deferred():
+        with uninterrupted():
             try:
                 self._undo(list(self._steps))
             finally:
@@ -129,30 +129,3 @@ def _may_pass(error: BaseException) -> bool:
     if isinstance(error, ApiError):
         return error.status in (409, 429) or error.status >= 500
     return isinstance(error, Unreachable)
-
-
-@contextmanager
-def _signals_deferred() -> Iterator[None]:
-    """Hold a first Ctrl-C or SIGTERM back until the block ends. A second gets through."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    held: list[int] = []
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    def hold(number: int, _frame: object) -> None:
-        restore()
-        held.append(number)
-
-    try:
-        for number in usual:
-            signal.signal(number, hold)
-        yield
-    finally:
-        restore()
-        if held:
-            signal.raise_signal(held[0])

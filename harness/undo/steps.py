@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar, Literal
 
-from harness.kube import Api, Json
+from harness.kube import Api, ApiError, Json
+from harness.kube.objects import condition_of
 from harness.providers.base import RunningCluster
 
 
@@ -17,8 +18,16 @@ class Step(ABC):
     def perform(self, running: RunningCluster, api: Api) -> None:
         """May raise a 404 when there is nothing left to undo."""
 
-    def remains(self, api: Api) -> bool:
-        """Whether the cluster is still working on it. May raise a 404 for no."""
+    def is_under_way(self, api: Api) -> bool:
+        """Whether the cluster is still working on it, once it has been performed."""
+        try:
+            return self._remains(api)
+        except ApiError as error:
+            if error.status == 404 or error.missing_permission:
+                return False
+            raise
+
+    def _remains(self, api: Api) -> bool:
         return False
 
 
@@ -34,7 +43,7 @@ class Delete(Step):
     def perform(self, running: RunningCluster, api: Api) -> None:
         api.delete(self._object, grace=self.grace, missing_ok=True)
 
-    def remains(self, api: Api) -> bool:
+    def _remains(self, api: Api) -> bool:
         return bool(api.refresh(self._object))
 
     @property
@@ -60,7 +69,7 @@ class DeleteAll(Step):
     def perform(self, running: RunningCluster, api: Api) -> None:
         api.delete_all(self.kind, self.namespace, labels=self.labels, grace=self.grace)
 
-    def remains(self, api: Api) -> bool:
+    def _remains(self, api: Api) -> bool:
         return bool(api.list(self.kind, self.namespace, labels=self.labels))
 
     def __str__(self) -> str:
@@ -123,6 +132,9 @@ class Start(Step):
         }
         switches[self.part](self.name, running=True)
 
+    def _remains(self, api: Api) -> bool:
+        return self.part != "component" and not _is_ready(api, self.name)
+
     def __str__(self) -> str:
         return f"start the kubelet of {self.name}" if self.part == "kubelet" else f"start {self.name}"
 
@@ -135,6 +147,9 @@ class Reconnect(Step):
     def perform(self, running: RunningCluster, api: Api) -> None:
         running.set_link(self.node, connected=True)
 
+    def _remains(self, api: Api) -> bool:
+        return not _is_ready(api, self.node)
+
     def __str__(self) -> str:
         return f"reconnect {self.node}"
 
@@ -142,6 +157,10 @@ class Reconnect(Step):
 STEPS: dict[str, type[Step]] = {
     step.__name__: step for step in (Delete, DeleteAll, Patch, RemoveTaint, Start, Reconnect)
 }
+
+
+def _is_ready(api: Api, node: str) -> bool:
+    return bool(condition_of(api.get("Node", node), "Ready").get("status") == "True")
 
 
 def _reference(kind: str, name: str, namespace: str | None) -> Json:
