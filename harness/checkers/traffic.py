@@ -25,6 +25,7 @@ class _Run:
     start: float
     heard_at: float
     stop: float | None = None
+    excused: float = 0  # seconds
     requests: int = 0
     failures: int = 0
     first_failure: float | None = None
@@ -36,12 +37,13 @@ class Traffic(Checker):
     name = "traffic"
     promise = "a load reaches its rate, and loses no more requests than it may"
     case = "loads"
-    reads = ("load", "load-run", "Pod")
+    reads = ("load", "load-run", "fault", "Pod")
     can_do_without = ("Pod",)
 
     def __init__(self, about: Json, coverage: Coverage) -> None:
         super().__init__(about, coverage)
         self._runs: dict[str, _Run] = {}
+        self._outage_began = 0.0
         self._stops: dict[str, tuple[float, str]] = {}  # when each pod under load began to stop, by uid
 
     def observe(self, record: Record, now: Moment) -> None:
@@ -49,6 +51,9 @@ class Traffic(Checker):
         if record.kind == "Pod":
             if is_terminating(body) and any(_serves(name_of(body), run) for run in self._runs.values()):
                 self._stops.setdefault(uid_of(body), (record.at, name_of(body)))
+        elif record.kind == "fault":
+            if body["target"] == "kube-apiserver":
+                self._note_outage(record.at, body["phase"])
         elif record.kind == "load":
             if run := self._runs.get(body["name"]):
                 _count(run, body)
@@ -64,18 +69,25 @@ class Traffic(Checker):
         for run in self._runs.values():
             self._judge(run, complete=False)
 
+    def _note_outage(self, at: float, phase: str) -> None:
+        """A load on the API cannot be expected to keep its rate while the API server is held down."""
+        if phase == "start":
+            self._outage_began = at
+            return
+        for run in self._runs.values():
+            if run.workload is None and run.stop is None:
+                run.excused += at - max(self._outage_began, run.start)
+
     def _judge(self, run: _Run, *, complete: bool) -> None:
         if run.max_failures is not None and run.failures > run.max_failures:
             headline = (
                 f"{run.name} lost {run.failures} of {run.requests} requests; it may lose {run.max_failures}"
             )
-            rows = [
-                (f"+{e['at']:.2f}s", e["error"][:70], self._nearest_stop(run, e["at"])) for e in run.errors
-            ]
+            rows = [(f"+{e['at']:.2f}s", e["error"][:70], self._nearest_stop(run, e)) for e in run.errors]
             return self.failed(run.first_failure or run.start, headline, *table(rows))
         if not complete or run.stop is None:
             return self.inconclusive(run.heard_at, f"{run.name} ended before the test had finished with it")
-        seconds = run.stop - run.start
+        seconds = run.stop - run.start - run.excused
         if run.requests < _SHARE_OF_RATE * run.rate * seconds:
             reached = f"{run.requests / seconds:.1f} requests a second, of {run.rate:g}"
             return self.inconclusive(run.start, f"{run.name} reached only {reached}: add users or workers")
@@ -84,11 +96,12 @@ class Traffic(Checker):
             return self.inconclusive(since, f"no request of {run.name} ended for {length:.1f}s")
         return self.passed()
 
-    def _nearest_stop(self, run: _Run, at: float) -> str:
+    def _nearest_stop(self, run: _Run, error: Json) -> str:
+        at, reach = error["at"], error.get("took", 0) + _NEAR_SECONDS
         near = [
             (max(at - stopped, 0), pod)
             for stopped, pod in self._stops.values()
-            if _serves(pod, run) and -_WATCH_LAG_SECONDS <= at - stopped <= _NEAR_SECONDS
+            if _serves(pod, run) and -_WATCH_LAG_SECONDS <= at - stopped <= reach
         ]
         return "{:.2f}s after {} began to stop".format(*min(near)) if near else ""
 
@@ -104,5 +117,7 @@ def _count(run: _Run, second: Json) -> None:
     if second["failures"] and run.first_failure is None:
         run.first_failure = second["errors"][0]["at"] if second["errors"] else second["from"]
     if second["requests"]:
-        run.silence = max(run.silence, (second["from"] - run.heard_at, run.heard_at))
+        # A slow request was on watch from when it was sent.
+        unwatched = second["from"] - second["p95_ms"] / 1000 - run.heard_at
+        run.silence = max(run.silence, (unwatched, run.heard_at))
         run.heard_at = second["until"]

@@ -5,23 +5,42 @@ import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
+from typing import TypedDict
 
 from harness.errors import HarnessError
 from harness.kube import Json
 from harness.load.process import CHILD
 
-_MOST = {"rate": 100_000, "users": 100_000, "limit": 7 * 24 * 3600, "patience": 3600}
+_MOST = {"rate": 100_000, "users": 500_000, "limit": 7 * 24 * 3600, "patience": 3600}
 _MOST_WORKERS = 256
 _SECONDS_TO_FINISH_A_TASK = 45
 
 
+class LoadOptions(TypedDict, total=False):
+    """What every kind of load accepts. `Plan` says what each means."""
+
+    name: str
+    users: int
+    max_failures: int | None
+    limit: float
+    patience: float
+    workers: int
+    remote_workers: int
+    listen: tuple[str, int]
+
+
+def users_for(rate: float, seconds_a_task: float) -> int:
+    """How many users keep up a rate. A rate that makes no sense is left for `Plan` to refuse."""
+    return math.ceil(rate * seconds_a_task) if 0 < rate < math.inf else 1
+
+
 @dataclass(frozen=True)
 class Plan:
-    name: str
     locustfile: Path
     _: KW_ONLY
+    name: str = "load"
     rate: float  # tasks a second: never more, and a run with far fewer requests is inconclusive
-    users: int
+    users: int = 1
     user_classes: Sequence[str] = ()  # which of the locustfile's to run; all of them if none is named
     host: str | None = None
     settings: Json = field(default_factory=dict)  # the locustfile's `parsed_options.harness_settings`

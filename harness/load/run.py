@@ -1,7 +1,6 @@
 """Run a plan for the length of a `with` block, and put what it meets in the history."""
 
 import threading
-from collections import deque
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from textwrap import indent
@@ -18,7 +17,6 @@ from harness.load.tally import Tally
 
 _START_SECONDS = 30  # on top of the plan's patience, for Python and Locust to load
 _STOP_SECONDS = 55
-_SECONDS_REMEMBERED = 600
 
 
 class Load:
@@ -28,7 +26,6 @@ class Load:
         self.plan = plan
         self.requests = 0
         self.failures = 0
-        self.recent: deque[Json] = deque(maxlen=_SECONDS_REMEMBERED)  # the latest `load` notes
         self._recorder, self._wrap = recorder, wrap
         self._reports: SimpleQueue[Json] = SimpleQueue()
         self._processes: list[LocustProcess] = []
@@ -160,7 +157,6 @@ class Load:
         now = self._recorder.now()
         note = {"name": self.plan.name, **tally.as_note(now)}
         self._tally = Tally(now)
-        self.recent.append(note)
         self._recorder.note("load", note)
 
     def _note_run(self, phase: str, **facts: object) -> None:

@@ -22,8 +22,8 @@ class Tally:
         self.latencies.update(dict(batch["latencies"]))
         self.failures += batch["failures"]
         for error in batch["errors"][: _ERRORS_DESCRIBED - len(self.errors)]:
-            sent = round(now - error["age"], 3)
-            self.errors.append({"at": sent, "request": error["request"], "error": error["error"]})
+            times = {"at": round(now - error["age"], 3), "took": round(error["took"], 3)}
+            self.errors.append({**times, "request": error["request"], "error": error["error"]})
 
     def as_note(self, until: float) -> Json:
         return {

@@ -61,3 +61,11 @@ def test_a_silence_that_could_hide_an_outage_is_inconclusive(start):
 @pytest.mark.parametrize("change", [rewriting("load-run", complete=False), lambda r: r.at < 20 and r])
 def test_a_load_that_was_cut_short_is_inconclusive(change):
     assert judge(steady(), change)[0] == "inconclusive"
+
+
+@pytest.mark.parametrize(("workload", "verdict"), [(None, "passed"), ("web", "inconclusive")])
+def test_only_a_load_on_the_api_is_excused_while_the_api_server_is_down(workload, verdict):
+    script = Script()
+    script.load("load", 30, workload=workload)
+    script.fault("API server restart", "kube-apiserver", 10, 20)
+    assert judge(script, rewriting("load", lambda at: 10 < at <= 20, requests=1))[0] == verdict

@@ -18,7 +18,9 @@ from harness.load.process import CHILD
 from harness.load.run import Load
 from harness.load.tally import percentile
 
-PLAN = Plan("web", CHILD / "http_users.py", rate=40, users=8, settings={"path": "/"}, limit=120)
+PLAN = Plan(
+    CHILD / "http_users.py", name="web", rate=40, users=8, settings={"path": "/", "timeout": 30}, limit=120
+)
 
 
 def notes(recorder, topic):

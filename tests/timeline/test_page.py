@@ -65,7 +65,7 @@ def test_the_story_of_500_pods_names_only_what_went_wrong():
         "Fault: memory pressure (worker-3)",
         "worker-3 reported memory pressure",
         "web-big (priority 1,000) was evicted by the kubelet on worker-3",
-        "4 requests failed in web traffic, 0.2 s after web-big began to stop",
+        "4 requests failed in web traffic, from 0.2 s after web-big began to stop",
     ]
 
 
@@ -163,3 +163,11 @@ def test_a_browser_finds_no_element_in_hostile_names(tmp_path):
     dom = Parsed(subprocess.run(command, capture_output=True, text=True, timeout=scaled(90)).stdout)
     assert len(dom.having("g", "pod")) == 3
     assert not dom.vocabulary & {"script", "img", "onerror"}
+
+
+def test_memory_is_not_drawn_where_it_was_not_sampled():
+    script = Script()
+    script.pod("web-1")
+    for at in (1, 2, 30, 31):
+        script.note(at, "usage", node="worker-1", memory={"available": 500, "threshold": 250})
+    assert len(Parsed(render_timeline(script.history())).having("polyline", "area")) == 2

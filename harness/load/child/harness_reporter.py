@@ -54,7 +54,7 @@ class _Reporter:
         self._runner = runner
         self._latencies: Counter[float] = Counter()
         self._failures = 0
-        self._described: list[tuple[float, str, str]] = []
+        self._described: list[tuple[float, float, str, str]] = []
 
     def run(self) -> None:
         while True:
@@ -68,8 +68,14 @@ class _Reporter:
             return
         self._failures += 1
         if len(self._described) < _FAILURES_DESCRIBED:
-            sent = time.monotonic() - milliseconds / 1000
-            self._described.append((sent, f"{request_type} {name}", str(error) or type(error).__name__))
+            self._described.append(
+                (
+                    time.monotonic(),
+                    milliseconds / 1000,
+                    f"{request_type} {name}",
+                    str(error) or type(error).__name__,
+                )
+            )
 
     def crash(self, exception: Exception, **_: Any) -> None:
         _send(self._runner, {"event": "crash", "text": "".join(traceback.format_exception(exception))})
@@ -88,8 +94,13 @@ class _Reporter:
             "latencies": list(self._latencies.items()),
             "failures": self._failures,
             "errors": [
-                {"age": now - sent, "request": request[:_TEXT_LENGTH], "error": error[:_TEXT_LENGTH]}
-                for sent, request, error in self._described
+                {
+                    "age": now - ended,
+                    "took": took,
+                    "request": request[:_TEXT_LENGTH],
+                    "error": error[:_TEXT_LENGTH],
+                }
+                for ended, took, request, error in self._described
             ],
         }
         self._latencies, self._failures, self._described = Counter(), 0, []

@@ -1,5 +1,6 @@
 """The lanes that hold figures: faults, load, budgets, quotas and a node's memory."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
@@ -9,6 +10,7 @@ from harness.report.timeline.scene import Reading, Second, Span
 from harness.report.timeline.wording import count, moment, size
 
 _SPAN_HEIGHT = 18
+_SAMPLE_SECONDS = 3  # how long a sample stands in for the next
 
 
 def draw_spans(canvas: Canvas, spans: Sequence[Span], style: Callable[[Span], str], *, targets: bool) -> None:
@@ -94,7 +96,7 @@ def draw_memory(canvas: Canvas, readings: Sequence[Reading]) -> None:
     canvas.label(canvas.y + 16, f"memory free: least {size(min(reading.value for reading in readings))}")
     if threshold := readings[-1].limit:
         canvas.label(canvas.y + 30, f"evicts below {size(threshold)}", "bad")
-    _draw_gauge(canvas, readings, 44, lambda reading: reading.value < reading.limit, size)
+    _draw_gauge(canvas, readings, 44, lambda reading: reading.value < reading.limit, size, _SAMPLE_SECONDS)
 
 
 def _draw_gauge(
@@ -103,23 +105,30 @@ def _draw_gauge(
     height: float,
     crossed: Callable[[Reading], bool],
     amount: Callable[[float], str],
+    good_for: float = math.inf,
 ) -> None:
     """A stepped figure against its dashed limit, red wherever it is on the wrong side."""
     floor = canvas.y + height
     peak = max(max(reading.value, reading.limit) for reading in readings) or 1
-    steps = list(zip(readings, [*(reading.at for reading in readings[1:]), canvas.seconds], strict=True))
+    stretches: list[list[tuple[Reading, float]]] = [
+        []
+    ]  # each reading with its end; a break where none was taken
+    for reading, following in zip(readings, [*(one.at for one in readings[1:]), canvas.seconds], strict=True):
+        stale = following - reading.at > good_for
+        stretches[-1].append((reading, reading.at + 1 if stale else following))
+        if stale:
+            stretches.append([])
 
     def trace(part: Sequence[tuple[Reading, float]], key: str) -> list[tuple[float, float]]:
         return [(at, floor - height * getattr(r, key) / peak) for r, until in part for at in (r.at, until)]
 
-    values = trace(steps, "value")
-    canvas.plot.append(canvas.curve([(readings[0].at, floor), *values, (canvas.seconds, floor)], "area"))
-    canvas.plot.append(canvas.curve(values, "figure"))
-    if any(reading.limit for reading in readings):
-        canvas.plot.append(canvas.curve(trace(steps, "limit"), "limit"))
-    for wrong, group in groupby(steps, key=lambda step: crossed(step[0])):
-        if wrong:
-            part = list(group)
+    for steps in filter(None, stretches):
+        values = trace(steps, "value")
+        canvas.plot.append(canvas.curve([(values[0][0], floor), *values, (values[-1][0], floor)], "area"))
+        canvas.plot.append(canvas.curve(values, "figure"))
+        if any(reading.limit for reading in readings):
+            canvas.plot.append(canvas.curve(trace(steps, "limit"), "limit"))
+        for part in [list(group) for wrong, group in groupby(steps, lambda step: crossed(step[0])) if wrong]:
             worst = max((reading for reading, _ in part), key=lambda r: abs(r.value - r.limit))
             hint = tooltip(f"{moment(worst.at)}: {amount(worst.value)} against {amount(worst.limit)}")
             canvas.plot.append(canvas.bar(part[0][0].at, part[-1][1], canvas.y, height, "crossed", hint))

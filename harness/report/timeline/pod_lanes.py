@@ -143,10 +143,7 @@ class PodLanes:
             thickness = min(height, 3) if phase is Phase.PENDING else height
             shapes.append(canvas.bar(start, end, middle - thickness / 2, thickness, phase.value))
         if named := height >= _NAMED - 3:
-            # The name goes on the longest phase, where it has most room.
-            (start, phase), end = max(
-                zip(life.phases, ends, strict=True), key=lambda part: (part[1] or canvas.seconds) - part[0][0]
-            )
+            (start, phase), end = max(zip(life.phases, ends, strict=True), key=self._room_for_a_name)
             style = {Phase.READY: "on-dark", Phase.PENDING: "on-light halo"}.get(phase, "on-light")
             shapes.append(canvas.caption(start, end, y, height, life.name, style))
         if life.fate:
@@ -156,6 +153,10 @@ class PodLanes:
             *shapes,
             class_=f"pod {shade}" if named or life.uid in self._notable else f"pod faint {shade}",
         )
+
+    def _room_for_a_name(self, part: tuple[tuple[float, Phase], float | None]) -> float:
+        (start, phase), end = part
+        return ((end or self._canvas.seconds) - start) * (3 if phase is Phase.READY else 1)  # clearest there
 
     def _draw_arrows(self) -> None:
         for victim in self._scene.lives.values():

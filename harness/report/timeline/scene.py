@@ -49,6 +49,7 @@ class Remark:
     at: float
     subject: str
     text: str = ""
+    took: float = 0  # for a failed request, which ends `at`
 
 
 @dataclass(frozen=True)
@@ -185,7 +186,10 @@ class _Reader:
 
     def _load(self, record: Record) -> None:
         body = record.body
-        errors = [Remark(float(e["at"]), str(e["request"]), str(e["error"])) for e in body.get("errors", ())]
+        errors = [
+            Remark(float(e["at"]), str(e["request"]), str(e["error"]), float(e.get("took", 0)))
+            for e in body.get("errors", ())
+        ]
         start, end = float(body.get("from", record.at - 1)), float(body.get("until", record.at))
         counts, latencies = (
             (int(body["requests"]), int(body["failures"])),

@@ -3,11 +3,11 @@
 A sentence gives order and distance in time. It names a cause only where the cluster did.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import pairwise
+from itertools import dropwhile, groupby, islice
 from typing import TypeVar
 
 from harness.history.record import EVERY_KIND
@@ -18,8 +18,10 @@ from harness.report.timeline.wording import count, length, shorten, some_of
 T = TypeVar("T")
 
 _MOMENTS_TOLD = 8
+_FAULTS_TOLD = 4  # with more, their lane tells it better
 _SECONDS_APART = 3  # like things closer than this are one moment
-_DETAIL_LENGTH = 170
+_WATCH_LAG_SECONDS = 0.25
+_DETAIL_LENGTH = 90
 
 
 class Tone(IntEnum):
@@ -34,12 +36,13 @@ class Moment:
     tone: Tone
     text: str
     detail: str = ""
+    central: bool = False  # it befell a workload under load
 
 
 def tell(scene: Scene) -> tuple[list[Moment], int]:
     """The chosen moments in order of time, and how many were left out."""
     kinds = [
-        sorted(teller(scene), key=lambda moment: (-moment.tone, moment.at))
+        sorted(teller(scene), key=lambda moment: (-moment.tone, not moment.central, moment.at))
         for teller in (_failures, _faults, _fates, _nodes, _budgets, _refusals, _waits, _remarks)
     ]
     # The first of each kind comes before the second of any, so that a hundred evictions hide nothing.
@@ -63,7 +66,7 @@ def _bursts(items: Iterable[T], at: Callable[[T], float], alike: Callable[[T], o
 
 
 def _faults(scene: Scene) -> Iterator[Moment]:
-    for fault in scene.faults:
+    for fault in scene.faults if len(scene.faults) <= _FAULTS_TOLD else ():
         lasted = "never ended" if fault.end is None else f"lasted {length(fault.end - fault.start)}"
         yield Moment(fault.start, Tone.CAUSE, f"Fault: {fault}", lasted)
 
@@ -77,19 +80,21 @@ def _failures(scene: Scene) -> Iterator[Moment]:
 
 def _failure_burst(scene: Scene, name: str, burst: list[Second]) -> Moment:
     errors = [error for second in burst for error in second.errors]
-    began = min((error.at for error in errors), default=burst[0].start)
+    first = min(errors, key=lambda error: error.at, default=Remark(burst[0].start, ""))
     text = f"{count(sum(second.failures for second in burst), 'request')} failed in {name}"
-    # A failure is timed from when its request was sent, which can be just before the watch reports.
     candidates = [
         (life.left_at, f"{life.name} began to stop")
         for life in scene.lives.values()
         if life.left_at is not None and life.workload == scene.served_by.get(name)
     ] + [(fault.start, f"the {fault.name} began") for fault in scene.faults]
-    if near := [(at, what) for at, what in candidates if -0.25 <= began - at <= _SECONDS_APART]:
-        at, what = min(near, key=lambda candidate: abs(began - candidate[0]))
-        text += f", as {what}" if began - at < 0.1 else f", {length(began - at)} after {what}"
-        began = max(began, at)
-    return Moment(began, Tone.HARM, text, shorten(errors[0].text, _DETAIL_LENGTH) if errors else "")
+    earliest, latest = first.at - first.took - _SECONDS_APART, first.at + _WATCH_LAG_SECONDS
+    at = first.at
+    if near := [candidate for candidate in candidates if earliest <= candidate[0] <= latest]:
+        since, what = max(near)
+        text += f", from when {what}" if at - since < 0.1 else f", from {length(at - since)} after {what}"
+        at = max(at, since)
+    commonest = Counter(error.text for error in errors).most_common(1)
+    return Moment(at, Tone.HARM, text, shorten(commonest[0][0], _DETAIL_LENGTH) if errors else "")
 
 
 def _fates(scene: Scene) -> Iterator[Moment]:
@@ -100,18 +105,21 @@ def _fates(scene: Scene) -> Iterator[Moment]:
     struck = [life for life in scene.lives.values() if life.fate]
     for burst in _bursts(struck, lambda life: life.fate_at, alike):
         first = burst[0]
+        central = first.workload in scene.served_by.values()
         where = some_of(life.node or "no node" for life in burst)
         if preemptor := scene.lives.get(first.preemptor or ""):
             text = (
                 f"{preemptor.workload} (priority {preemptor.priority:,}) preempted {_named(burst)} on {where}"
             )
-            yield Moment(first.fate_at, Tone.HARM, text)
+            yield Moment(first.fate_at, Tone.HARM, text, central=central)
         else:
             text = f"{_named(burst)} {'was' if len(burst) == 1 else 'were'} {first.fate} on {where}"
             if first.fate is Fate.EVICTED:
                 yield Moment(first.fate_at, Tone.CAUSE, text)
             else:
-                yield Moment(first.fate_at, Tone.HARM, text, shorten(first.why, _DETAIL_LENGTH))
+                yield Moment(
+                    first.fate_at, Tone.HARM, text, shorten(first.why.split(". ")[0], _DETAIL_LENGTH), central
+                )
 
 
 def _named(lives: list[Life]) -> str:
@@ -129,15 +137,20 @@ def _nodes(scene: Scene) -> Iterator[Moment]:
 
 def _budgets(scene: Scene) -> Iterator[Moment]:
     for (_, name), readings in scene.budgets.items():
-        broken = False
-        for before, now in pairwise(readings):
-            if before.value >= before.limit and now.value < now.limit:
-                broken = True
-                text = f"Budget {name} fell to {now.value:g} healthy, of {now.limit:g} needed"
-                yield Moment(now.at, Tone.HARM, text)
-            elif broken and now.value >= now.limit:
-                broken = False
-                yield Moment(now.at, Tone.PLAIN, f"Budget {name} was met again")
+        # A budget that has never been met is still starting, not broken.
+        since_met = dropwhile(lambda reading: reading.value < reading.limit, readings)
+        stretches = groupby(since_met, key=lambda reading: reading.value < reading.limit)
+        for broken, group in islice(stretches, 1, None):
+            part = list(group)
+            if broken:
+                low = min(part, key=lambda reading: reading.value)
+                yield Moment(
+                    part[0].at,
+                    Tone.HARM,
+                    f"Budget {name} fell to {low.value:g} healthy, of {low.limit:g} needed",
+                )
+            else:
+                yield Moment(part[0].at, Tone.PLAIN, f"Budget {name} was met again")
     for burst in _bursts(scene.refused_evictions, lambda remark: remark.at, lambda _: None):
         pods = some_of(remark.subject for remark in burst)
         yield Moment(burst[0].at, Tone.PLAIN, f"A budget held back the eviction of {pods}")
@@ -158,13 +171,13 @@ def _waits(scene: Scene) -> Iterator[Moment]:
         if life.waiting and life.why:
             waiting[life.workload, life.priority].append(life)
     for lives in waiting.values():
-        why = shorten(lives[0].why, _DETAIL_LENGTH)
+        why = shorten(lives[0].why.split(". ")[0], _DETAIL_LENGTH)
         yield Moment(lives[0].born, Tone.PLAIN, f"{_named(lives)} never got a node", why)
 
 
 def _remarks(scene: Scene) -> Iterator[Moment]:
     for made in scene.default_classes:
-        yield Moment(made.at, Tone.CAUSE, f"{made.subject} (priority {made.text}) became the default class")
+        yield Moment(made.at, Tone.CAUSE, f"A class of priority {made.text} became the default", made.subject)
     for abort in scene.aborts:
         yield Moment(abort.at, Tone.HARM, "The run was aborted", shorten(abort.text, _DETAIL_LENGTH))
     for burst in _bursts(scene.gaps, lambda gap: gap.at, lambda _: None):
