@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
@@ -12,6 +12,7 @@ from typing import Self
 
 from harness.clock import scaled
 from harness.errors import Inconclusive
+from harness.history.cursor import Cursor
 from harness.history.file import History, HistoryWriter, open_history
 from harness.history.record import EVERY_KIND, Record
 from harness.history.state import State
@@ -37,32 +38,6 @@ _CATCH_UP_SECONDS = 30
 Narrator = Callable[[str], AbstractContextManager[object]]
 
 
-class Cursor:
-    """One reader's place in a live history, and the state at that place."""
-
-    def __init__(
-        self, state: State, arrived: threading.Condition, interruption: Callable[[], Exception | None]
-    ) -> None:
-        self.state = state
-        self.unread: deque[Record] = deque()
-        self._arrived = arrived
-        self._interruption = interruption
-
-    def advance(self) -> Iterator[Record]:
-        """Apply the records that have arrived, pausing after each."""
-        for _ in range(len(self.unread)):
-            record = self.unread.popleft()
-            self.state.apply(record)
-            yield record
-
-    def wait(self, seconds: float) -> None:
-        """Sleep until there is something to read, or for so long."""
-        with self._arrived:
-            self._arrived.wait_for(lambda: self.unread or self._interruption(), seconds)
-            if error := self._interruption():
-                raise error
-
-
 class Recorder:
     """Use as a context manager. With `own_namespaces`, it records only those given to `add_namespace`."""
 
@@ -83,9 +58,11 @@ class Recorder:
         self._narrator = narrator
         self._lock = threading.Condition()
         self._state = State()
+        self._state.is_whole = not own_namespaces
         self._count = 0
         self._watchers: list[Watcher] = []
         self._cursors: list[Cursor] = []
+        self._observers: list[Callable[[State], None]] = []
         self._writes_seen = Counter(api.writes)
         self._interruption: Exception | None = None
         self._closed = False
@@ -157,16 +134,40 @@ class Recorder:
             return self._state.copy()
 
     @contextmanager
-    def follow(self) -> Iterator[Cursor]:
-        """Read on from here, missing no record."""
+    def follow(self, *, from_start: bool = False) -> Iterator[Cursor]:
+        """Read on from here, or from the first record, missing none."""
         with self._lock:
-            cursor = Cursor(self._state.copy(), self._lock, lambda: self._interruption)
+            cursor = Cursor(State() if from_start else self._state.copy(), self._lock, lambda: self._interruption)
+            cursor.unread.extend(self.history() if from_start else ())
             self._cursors.append(cursor)
         try:
             yield cursor
         finally:
             with self._lock:
                 self._cursors.remove(cursor)
+
+    @contextmanager
+    def observe(self, look: Callable[[State], None]) -> Iterator[State]:
+        """Call `look` after each record, on the thread that brought it. Gives the state before the first."""
+        errors: list[Exception] = []
+
+        def guarded(state: State) -> None:
+            try:
+                if not errors:
+                    look(state)
+            except Exception as error:  # it belongs to the caller, not to the watch
+                errors.append(error)
+
+        with self._lock:
+            start = self._state.copy()
+            self._observers.append(guarded)
+        try:
+            yield start
+        finally:
+            with self._lock:
+                self._observers.remove(guarded)
+        if errors:
+            raise errors[0]
 
     def history(self) -> History:
         """Everything recorded so far."""
@@ -242,6 +243,8 @@ class Recorder:
         self._count += len(records)
         for record in records:
             self._state.apply(record)
+            for look in self._observers:
+                look(self._state)
         for cursor in self._cursors:
             cursor.unread.extend(records)
         self._lock.notify_all()

@@ -17,6 +17,7 @@ class State:
     def __init__(self, records: Iterable[Record] = ()) -> None:
         self.at = 0.0
         self.gaps: list[Record] = []
+        self.is_whole = True  # false where some namespaces or kinds are not recorded
         self._live: defaultdict[str, dict[str, Json]] = defaultdict(dict)
         self._deleted: defaultdict[str, dict[str, Json]] = defaultdict(dict)
         self._unrecorded: dict[str, str] = {}
@@ -28,6 +29,7 @@ class State:
         if type_ == "note":
             if kind == "unrecorded":
                 self._unrecorded[body["kind"]] = body["reason"]
+                self.is_whole = False
         elif type_ == "gap":
             self.gaps.append(record)
         elif type_ == "deleted":
@@ -41,6 +43,7 @@ class State:
     def copy(self) -> "State":
         twin = State()
         twin.at, twin.gaps, twin._unrecorded = self.at, list(self.gaps), dict(self._unrecorded)
+        twin.is_whole = self.is_whole
         twin._live.update({kind: dict(objects) for kind, objects in self._live.items()})
         twin._deleted.update({kind: dict(objects) for kind, objects in self._deleted.items()})
         return twin

@@ -1,0 +1,198 @@
+"""Conditions on pods. Each takes a pod, a workload (meaning all its pods), or `one_of` several."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from harness.expect.condition import Condition, Observation
+from harness.expect.failure import standing
+from harness.expect.scheduling import scheduler_patience, scheduler_verdict
+from harness.history.state import State
+from harness.kube.objects import Json, dig, is_terminating, labels_of, name_of, namespace_of, revision_of, uid_of
+from harness.kube.pods import disruption_of, is_finished, is_ready, node_of
+from harness.kube.selectors import selects
+
+_PREEMPTION = "PreemptionByScheduler"
+
+
+@dataclass(frozen=True)
+class OneOf:
+    objects: tuple[Json, ...]
+
+
+Pods = Json | OneOf
+
+
+def one_of(first: Json, *more: Json) -> OneOf:
+    """At least one of these pods, or of these workloads' pods."""
+    return OneOf((first, *more))
+
+
+def pods_of(state: State, obj: Json, *, deleted_too: bool = False) -> list[Json]:
+    """The pod itself, or the pods that a workload selects."""
+    if obj["kind"] == "Pod":
+        seen = state.last_seen(obj) if deleted_too else state.current(obj)
+        return [seen] if seen else []
+    selector = obj["spec"]["selector"]
+    if obj["kind"] in ("ReplicationController", "Service"):
+        selector = {"matchLabels": selector}
+    pods = state.all("Pod", namespace_of(obj), deleted_too=deleted_too)
+    return [pod for pod in pods if selects(selector, labels_of(pod))]
+
+
+def running(pods: Pods) -> Condition:
+    """Ready, and not being deleted. For a workload: as many pods as it asks for."""
+    if isinstance(pods, dict) and pods["kind"] != "Pod":
+        return ready_pods(pods)
+
+    def observe(state: State, pod: Json) -> Observation:
+        saw = " ".join(filter(None, [standing(pod), scheduler_verdict(pod) and f"({scheduler_verdict(pod)})"]))
+        return Observation(is_ready(pod), saw, _is_leaving(state, pod), scheduler_patience(state, pod))
+
+    return _each(pods, "is running", observe)
+
+
+def ready_pods(workload: Json, *, at_least: int | None = None) -> Condition:
+    """So many of a workload's pods are Ready and staying; by default, as many as it asks for."""
+
+    def observe(state: State) -> Observation:
+        wanted = _replicas(state.last_seen(workload) or workload) if at_least is None else at_least
+        pods = pods_of(state, workload)
+        count = sum(map(is_ready, pods))
+        patience = max(filter(None, (scheduler_patience(state, pod) for pod in pods)), default=None)
+        return Observation(wanted is not None and count >= wanted, f"{count} of {wanted} Ready", patience=patience)
+
+    how_many = "all" if at_least is None else f"at least {at_least} of"
+    return Condition(f"{how_many} the pods of {name_of(workload)} are Ready", observe, (workload,))
+
+
+def scheduled(pods: Pods, *, on: Json | None = None) -> Condition:
+    def observe(state: State, pod: Json) -> Observation:
+        if node := node_of(pod):
+            holds = on is None or node == name_of(on)
+            return Observation(holds, f"bound to {node}", impossible=not holds)
+        return Observation(False, standing(pod), _is_leaving(state, pod), scheduler_patience(state, pod))
+
+    return _each(pods, f"is bound to {name_of(on) if on else 'a node'}", observe)
+
+
+def unschedulable(pods: Pods, *saying: str) -> Condition:
+    """The scheduler has tried the pod, found no node, and nominated none."""
+
+    def observe(state: State, pod: Json) -> Observation:
+        verdict = scheduler_verdict(pod)
+        if not verdict:
+            return Observation(False, standing(pod), bool(node_of(pod)) or _is_leaving(state, pod))
+        holds = all(words in verdict for words in saying)
+        return Observation(holds, f"unschedulable ({verdict})", patience=scheduler_patience(state, pod))
+
+    return _each(pods, " ".join(["is unschedulable", *(f'"{words}"' for words in saying)]), observe)
+
+
+def nominated(pods: Pods, *, to: Json) -> Condition:
+    """Unbound, and promised a node by preemption."""
+
+    def observe(state: State, pod: Json) -> Observation:
+        holds = not node_of(pod) and dig(pod, "status", "nominatedNodeName") == name_of(to)
+        return Observation(holds, standing(pod), bool(node_of(pod)), scheduler_patience(state, pod))
+
+    return _each(pods, f"is nominated to {name_of(to)}", observe)
+
+
+def untouched(first: Json, *more: Json) -> Condition:
+    """Still there: not deleted, disrupted or finished. For a workload: every pod that it has had."""
+
+    def observe(state: State, pod: Json) -> Observation:
+        harmed = _is_leaving(state, pod) or bool(disruption_of(pod))
+        return Observation(not harmed, standing(pod), impossible=harmed)
+
+    condition = _each(first, "is untouched", observe)
+    return condition & untouched(*more) if more else condition
+
+
+def disrupted(pods: Pods, reason: str) -> Condition:
+    """Marked `DisruptionTarget` for that reason, such as `EvictionByEvictionAPI`, and on its way out."""
+
+    def observe(state: State, pod: Json) -> Observation:
+        holds = disruption_of(pod) == reason and _is_leaving(state, pod)
+        return Observation(holds, standing(pod), impossible=not holds and state.current(pod) is None)
+
+    return _each(pods, f"is disrupted ({reason})", observe)
+
+
+def preempted(pods: Pods, *, by: Json | None = None) -> Condition:
+    """Deleted by the scheduler, which with `by` has named that pod or one of that workload's as the cause."""
+
+    def observe(state: State, pod: Json) -> Observation:
+        preemptors = pods_of(state, by, deleted_too=True) if by else []
+        if disruption_of(pod) != _PREEMPTION or not is_terminating(pod):
+            patience = max(filter(None, (scheduler_patience(state, one) for one in preemptors)), default=None)
+            return Observation(False, standing(pod), state.current(pod) is None, patience)
+        messages = [event.get("message", "") for event in state.events(pod, "Preempted")]
+        named = by is None or any(uid_of(one) in message for one in preemptors for message in messages)
+        return Observation(named, "; ".join(messages) or "preempted, with no event to name the cause")
+
+    return _each(pods, f"is preempted by {name_of(by)}" if by else "is preempted", observe, also_about=by)
+
+
+def preempts(pod: Json, *victims: Json) -> Condition:
+    """The pod is bound, and since it was made these pods, and no others in their namespaces, were preempted."""
+    wanted = set(map(uid_of, victims))
+    namespaces = {namespace_of(one) for one in (pod, *victims)}
+    placed = scheduled(pod)
+
+    def observe(state: State) -> Observation:
+        gone = [
+            one
+            for namespace in namespaces
+            for one in state.all("Pod", namespace, deleted_too=True)
+            if disruption_of(one) == _PREEMPTION and revision_of(one) > revision_of(pod)
+        ]
+        seen = placed.observe(state)
+        uids = set(map(uid_of, gone))
+        saw = f"{seen.saw}, having preempted {_names(gone)}"
+        if not uids <= wanted or (seen.holds and uids != wanted):
+            return Observation(False, saw, impossible=True)
+        return seen._replace(saw=saw)
+
+    return Condition(f"{name_of(pod)} is bound, having preempted {_names(victims)}", observe, (pod, *victims))
+
+
+def _each(
+    pods: Pods, predicate: str, observe: Callable[[State, Json], Observation], also_about: Json | None = None
+) -> Condition:
+    any_will_do = isinstance(pods, OneOf)
+    objects = pods.objects if isinstance(pods, OneOf) else (pods,)
+    fixed = all(obj["kind"] == "Pod" for obj in objects)  # a workload may yet make another pod
+    for obj in objects:
+        if "uid" not in obj["metadata"]:
+            raise TypeError(f"{name_of(obj)} is only a manifest: pass what `create` or `start` returned")
+
+    def observe_all(state: State) -> Observation:
+        members = [pod for obj in objects for pod in pods_of(state, obj, deleted_too=True)]
+        if not members:
+            return Observation(False, f"no pod of {_names(objects)}")
+        sights = [(name_of(pod), observe(state, pod)) for pod in members]
+        holds = (any if any_will_do else all)(seen.holds for _, seen in sights)
+        telling = [(name, seen) for name, seen in sights if seen.holds == holds]
+        hopeless = [seen.impossible for _, seen in telling]
+        impossible = not holds and (fixed and all(hopeless) if any_will_do else any(hopeless))
+        patience = max(filter(None, (seen.patience for _, seen in telling)), default=None)
+        saw = "; ".join(f"{name} is {seen.saw}" for name, seen in telling[:3])
+        return Observation(holds, saw, impossible, patience)
+
+    subject = f"one of {_names(objects)}" if any_will_do else _names(objects) if fixed else f"every pod of {_names(objects)}"
+    return Condition(f"{subject} {predicate}", observe_all, objects + ((also_about,) if also_about else ()))
+
+
+def _is_leaving(state: State, pod: Json) -> bool:
+    return is_terminating(pod) or is_finished(pod) or state.current(pod) is None
+
+
+def _replicas(workload: Json) -> int | None:
+    if workload["kind"] == "DaemonSet":
+        return dig(workload, "status", "desiredNumberScheduled") or None
+    return int(workload["spec"].get("replicas", workload["spec"].get("parallelism", 1)))
+
+
+def _names(objects: Sequence[Json]) -> str:
+    return ", ".join(sorted(map(name_of, objects))) or "nobody"
