@@ -58,8 +58,11 @@ def ready_pods(workload: Json, *, at_least: int | None = None) -> Condition:
         wanted = _replicas(state.last_seen(workload) or workload) if at_least is None else at_least
         pods = pods_of(state, workload)
         count = sum(map(is_ready, pods))
-        patience = max(filter(None, (scheduler_patience(state, pod) for pod in pods)), default=None)
-        return Observation(wanted is not None and count >= wanted, f"{count} of {wanted} Ready", patience=patience)
+        refusals = [patience for pod in pods if (patience := scheduler_patience(state, pod))]
+        asked = _replicas(state.last_seen(workload) or workload) or 0
+        blocked = bool(refusals) and asked - len(refusals) < (wanted or 0)
+        holds = wanted is not None and count >= wanted
+        return Observation(holds, f"{count} of {wanted} Ready", patience=max(refusals) if blocked else None)
 
     how_many = "all" if at_least is None else f"at least {at_least} of"
     return Condition(f"{how_many} the pods of {name_of(workload)} are Ready", observe, (workload,))
@@ -177,6 +180,8 @@ def _each(
         hopeless = [seen.impossible for _, seen in telling]
         impossible = not holds and (fixed and all(hopeless) if any_will_do else any(hopeless))
         patience = max(filter(None, (seen.patience for _, seen in telling)), default=None)
+        if any_will_do and not all(seen.impossible or seen.patience for _, seen in telling):
+            patience = None
         saw = "; ".join(f"{name} is {seen.saw}" for name, seen in telling[:3])
         return Observation(holds, saw, impossible, patience)
 

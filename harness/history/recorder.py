@@ -38,6 +38,10 @@ _CATCH_UP_SECONDS = 30
 Narrator = Callable[[str], AbstractContextManager[object]]
 
 
+def silent(_title: str) -> AbstractContextManager[object]:
+    return nullcontext()
+
+
 class Recorder:
     """Use as a context manager. With `own_namespaces`, it records only those given to `add_namespace`."""
 
@@ -49,7 +53,7 @@ class Recorder:
         about: Json | None = None,
         kinds: Sequence[str] = RECORDED_KINDS,
         own_namespaces: bool = False,
-        narrator: Narrator = lambda _title: nullcontext(),
+        narrator: Narrator = silent,
     ) -> None:
         self.path = path
         self._api = api

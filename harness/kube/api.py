@@ -30,6 +30,7 @@ class Api:
 
     def __init__(self, kubeconfig: Path, context: str | None = None) -> None:
         self._transport = Transport(kubeconfig, context)
+        self.server = self._transport.server
         self._resources = {(known.api_version, known.kind): known for known in WELL_KNOWN.values()}
         self.writes: Counter[str] = Counter()  # by kind; tells a recorder when it has catching up to do
 

@@ -1,0 +1,224 @@
+"""Nodes, priority classes and namespaces for one scenario."""
+
+import re
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from harness.capability import Capability
+from harness.cluster.drain import drain
+from harness.cluster.namespace import Namespace
+from harness.cluster.teardown import empty_namespaces
+from harness.errors import SetupFailed, Unsupported
+from harness.history.recorder import Narrator, Recorder, silent
+from harness.kube.api import Api
+from harness.kube.builders import SLOT, manifest
+from harness.kube.objects import Json, merged, name_of, title_of
+from harness.kube.transport import ApiError
+from harness.providers.base import RunningCluster
+from harness.undo import Delete, Journal, Patch, RemoveTaint
+
+RUN_LABEL = "kube-harness.test/run"
+_CONDITION_TAINTS = "node.kubernetes.io/"
+
+
+class Cluster:
+    """Everything made or changed through this object is undone when the scenario ends."""
+
+    def __init__(self, running: RunningCluster, api: Api, recorder: Recorder) -> None:
+        self.running = running
+        self.api = api
+        self.recorder = recorder
+        self.journal = Journal(running, api)
+        self.run = secrets.token_hex(3)
+        self.slot = f"{SLOT}-{self.run}"  # of its own, so that no earlier scenario's figure lingers in a kubelet
+        self.namespaces: list[Namespace] = []
+        self._nodes_given: set[str] = set()
+        self._classes: dict[str, Json] = {}
+
+    @property
+    def version(self) -> tuple[int, int]:
+        return self.api.version
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other people's pods may be here, and must come to no harm."""
+        return self.running.lacks(Capability.CLUSTER_WIDE) is not None
+
+    def require(self, *capabilities: Capability | str) -> None:
+        """Skip the test, with the reason, unless the cluster has them all."""
+        require(self.running, *capabilities)
+
+    def unique(self, name: str) -> str:
+        """A name for a cluster-wide object that no other scenario will use."""
+        return f"kube-harness-{self.run}-{name}"
+
+    def namespace(self, purpose: str = "test", *, labels: Mapping[str, str] | None = None) -> Namespace:
+        stem = re.sub(r"[^a-z0-9]+", "-", purpose.lower())[:32].strip("-") or "test"
+        name = self.unique(f"{stem}-{len(self.namespaces) + 1}" if self.namespaces else stem)
+        self._create(manifest("v1", "Namespace", name, labels=labels))
+        namespace = Namespace(self, name)
+        self.namespaces.append(namespace)
+        self.recorder.add_namespace(name)
+        namespace.await_service_account()
+        return namespace
+
+    def workers(self) -> list[Json]:
+        """The nodes that take ordinary pods, the untroubled ones first."""
+
+        def taints(node: Json) -> list[str]:
+            return [taint["key"] for taint in node["spec"].get("taints") or () if taint["effect"] != "PreferNoSchedule"]
+
+        nodes = [node for node in self.api.list("Node") if not node["spec"].get("unschedulable")]
+        workers = [node for node in nodes if all(key.startswith(_CONDITION_TAINTS) for key in taints(node))]
+        return sorted(workers, key=lambda node: (bool(taints(node)), name_of(node)))
+
+    def node(self, *, slots: int = 0) -> Json:
+        """A worker that this scenario has not had yet, with room for exactly so many `slots`.
+
+        Slots are an extended resource, so a node is full whatever its size and whoever else is on it.
+        """
+        node = next((node for node in self.workers() if name_of(node) not in self._nodes_given), None)
+        if node is None:
+            raise Unsupported(f"this needs {len(self._nodes_given) + 1} worker nodes, and the cluster has fewer")
+        self._nodes_given.add(name_of(node))
+        if not slots:
+            return node
+
+        def room(amount: str | None) -> Json:
+            return {"status": {"capacity": {self.slot: amount}, "allocatable": {self.slot: amount}}}
+
+        with self.recorder.step(f"give {name_of(node)} {slots} slots"):
+            return self._change_node(node, room(str(slots)), undo=room(None), subresource="status")
+
+    def priority_class(
+        self,
+        value: int,
+        *,
+        policy: Literal["PreemptLowerPriority", "Never"] | None = None,
+        default: bool = False,
+        name: str | None = None,
+    ) -> Json:
+        """A class of this scenario's own. Asking twice for the same gives the same."""
+        if default:
+            self.require(Capability.CLUSTER_WIDE)
+        traits = [str(value).replace("-", "minus-"), (policy or "").lower(), "default" if default else ""]
+        name = name or self.unique("-".join(filter(None, traits)))
+        if name not in self._classes:
+            fields = merged({"value": value, "globalDefault": default}, {"preemptionPolicy": policy})
+            self._classes[name] = self._create(manifest("scheduling.k8s.io/v1", "PriorityClass", name, **fields))
+        return self._classes[name]
+
+    def own_class(self, name: str) -> Json | None:
+        return self._classes.get(name)
+
+    def create(self, obj: Json) -> Json:
+        """Store any cluster-wide object, such as a webhook configuration."""
+        self.require(Capability.CLUSTER_WIDE)
+        return self._create(obj)
+
+    def cordon(self, node: Json) -> None:
+        with self.recorder.step(f"cordon {name_of(node)}"):
+            before = {"spec": {"unschedulable": self.api.refresh(node)["spec"].get("unschedulable")}}
+            self._change_node(node, {"spec": {"unschedulable": True}}, undo=before)
+
+    def uncordon(self, node: Json) -> None:
+        self.require(Capability.CLUSTER_WIDE)
+        with self.recorder.step(f"uncordon {name_of(node)}"):
+            self.api.patch(node, {"spec": {"unschedulable": None}})
+
+    def taint(self, node: Json, key: str, effect: str, *, value: str | None = None) -> None:
+        self.require(Capability.CLUSTER_WIDE)
+        with self.recorder.step(f"taint {name_of(node)} with {key}:{effect}"):
+            self.journal.add(RemoveTaint(name_of(node), key))
+            taint = merged({"key": key, "effect": effect}, {"value": value})
+            self._edit_taints(node, key, effect, [taint])
+
+    def untaint(self, node: Json, key: str) -> None:
+        self.require(Capability.CLUSTER_WIDE)
+        with self.recorder.step(f"remove the taint {key} from {name_of(node)}"):
+            self._edit_taints(node, key, None, [])
+
+    def drain(self, node: Json, *, within: float = 120) -> None:
+        """Cordon the node and evict its pods, as `kubectl drain` does. It stays cordoned."""
+        __tracebackhide__ = True
+        self.cordon(node)
+        drain(self.api, self.recorder, node, within=within)
+
+    def close(self) -> None:
+        """End the history, undo everything, and wait until the scenario's pods have left their nodes."""
+        try:
+            self.recorder.close()
+        finally:
+            self.journal.unwind()
+        empty_namespaces(self.api, [namespace.name for namespace in self.namespaces])
+
+    def _create(self, obj: Json) -> Json:
+        undo = Delete(obj["kind"], name_of(obj), api_version=obj["apiVersion"])
+        if not name_of(obj).startswith(self.unique("")):
+            self._refuse_namesake(obj)
+        with self.recorder.step(f"create {title_of(obj)}"):
+            labelled = merged(obj, {"metadata": {"labels": {RUN_LABEL: self.run}}})
+            self.api.create(labelled, dry_run=True)  # a refusal must leave no undo that would be refused in turn
+            self.journal.add(undo)
+            return self.api.create(labelled)
+
+    def _refuse_namesake(self, obj: Json) -> None:
+        try:
+            self.api.refresh(obj)
+        except ApiError as error:
+            if error.status == 404:
+                return
+            raise
+        raise SetupFailed(f"{title_of(obj)} exists already, and is not this scenario's to replace or delete")
+
+    def _change_node(self, node: Json, change: Json, *, undo: Json, subresource: str | None = None) -> Json:
+        self.require(Capability.CLUSTER_WIDE)
+        self.api.patch(node, change, subresource=subresource, dry_run=True)
+        self.journal.add(Patch("Node", name_of(node), undo, subresource=subresource))
+        return self.api.patch(node, change, subresource=subresource)
+
+    def _edit_taints(self, node: Json, key: str, effect: str | None, added: list[Json]) -> None:
+        """The list is replaced whole, so the version guards against losing a controller's taint."""
+        for attempts_left in reversed(range(20)):
+            node = self.api.refresh(node)
+            taints = node["spec"].get("taints") or ()
+            kept = [taint for taint in taints if taint["key"] != key or effect not in (None, taint["effect"])]
+            version = {"resourceVersion": node["metadata"]["resourceVersion"]}
+            try:
+                self.api.patch(node, {"metadata": version, "spec": {"taints": kept + added}})
+                return
+            except ApiError as error:
+                if error.status != 409 or not attempts_left:
+                    raise
+
+
+def require(running: RunningCluster, *capabilities: Capability | str) -> None:
+    for capability in capabilities:
+        if reason := running.lacks(Capability(capability)):
+            raise Unsupported(f"needs {capability}: {reason}")
+
+
+@contextmanager
+def open_cluster(
+    running: RunningCluster, api: Api, history: Path, *, title: str = "", narrator: Narrator = silent
+) -> Iterator[Cluster]:
+    """Run a scenario, recording it to `history`."""
+    about = {
+        "title": title,
+        "provider": running.provider,
+        "kubernetes": ".".join(map(str, api.version)),
+        "simulated": running.simulated,
+    }
+    shared = running.lacks(Capability.CLUSTER_WIDE) is not None
+    with Recorder(api, history, about=about, own_namespaces=shared, narrator=narrator) as recorder:
+        cluster = Cluster(running, api, recorder)
+        try:
+            yield cluster
+        except KeyboardInterrupt:
+            recorder.close(catch_up=False)
+            raise
+        finally:
+            cluster.close()

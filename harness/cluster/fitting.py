@@ -1,0 +1,58 @@
+"""Fit a manifest to the cluster at hand: its namespace, image, classes and slots, and the guard for others' pods."""
+
+from __future__ import annotations
+
+import copy
+from typing import TYPE_CHECKING
+
+from harness.capability import Capability
+from harness.kube.builders import CLASS_OF_VALUE, PARKING_SCHEDULER, SLOT
+from harness.kube.objects import Json, dig, merged, name_of
+from harness.kube.pods import containers_of, pod_spec_of
+from harness.kube.stress import STRESS_IMAGE
+
+if TYPE_CHECKING:
+    from harness.cluster.cluster import Cluster
+
+# What restricted Pod Security asks for. A seccomp filter slows each start, so clusters of our own go without.
+_RESTRICTED = {
+    "runAsNonRoot": True,
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+
+
+def fitted(obj: Json, cluster: Cluster, namespace: str, *, dry_run: bool = False) -> Json:
+    if not cluster.api.resource(obj["kind"], obj["apiVersion"]).namespaced:
+        raise TypeError(f"a {obj['kind']} belongs to no namespace: use cluster.create")
+    obj = copy.deepcopy(obj)
+    obj["metadata"]["namespace"] = namespace
+    spec = pod_spec_of(obj)
+    if spec is not None:
+        for container in containers_of(spec):
+            _fit_container(container, spec, cluster)
+        may_displace = not dry_run and spec.get("schedulerName") != PARKING_SCHEDULER
+        _fit_class(spec, cluster, harmless=may_displace and cluster.is_shared)
+    return obj
+
+
+def _fit_container(container: Json, spec: Json, cluster: Cluster) -> None:
+    for amounts in (container.get("resources") or {}).values():
+        if SLOT in amounts:
+            amounts[cluster.slot] = amounts.pop(SLOT)
+    if container.get("image") == STRESS_IMAGE:
+        container["image"] = cluster.running.stress_image
+        as_root = 0 in (dig(container, "securityContext", "runAsUser"), dig(spec, "securityContext", "runAsUser"))
+        if cluster.running.profile is None and not as_root:
+            container["securityContext"] = merged(_RESTRICTED, container.get("securityContext") or {})
+
+
+def _fit_class(spec: Json, cluster: Cluster, *, harmless: bool) -> None:
+    """A pod that must be `harmless` gets a class that never preempts, even if it named none."""
+    name = spec.get("priorityClassName") or (f"{CLASS_OF_VALUE}0" if harmless else "")
+    if name.startswith(CLASS_OF_VALUE):
+        value = int(name.removeprefix(CLASS_OF_VALUE))
+        spec["priorityClassName"] = name_of(cluster.priority_class(value, policy="Never" if harmless else None))
+    elif harmless and (cluster.own_class(name) or {}).get("preemptionPolicy") != "Never":
+        cluster.require(Capability.CLUSTER_WIDE)

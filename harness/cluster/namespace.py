@@ -1,0 +1,121 @@
+"""Making and removing objects in a scenario's own namespace."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from harness.cluster.drain import evict
+from harness.cluster.fitting import fitted
+from harness.cluster.readiness import in_effect
+from harness.errors import SetupFailed
+from harness.expect.expectations import Expect
+from harness.expect.pods import pods_of
+from harness.kube.objects import Json, dig, is_terminating, name_of, title_of
+from harness.kube.transport import ApiError
+
+if TYPE_CHECKING:
+    from harness.cluster.cluster import Cluster
+
+
+class Namespace:
+    """A refused request raises `ApiError`. Objects come back as plain JSON."""
+
+    def __init__(self, cluster: Cluster, name: str) -> None:
+        self.name = name
+        self._cluster = cluster
+        self._api = cluster.api
+        self._recorder = cluster.recorder
+        self._expect = Expect(cluster.recorder)
+
+    def create(self, obj: Json, *, dry_run: bool = False) -> Json:
+        """Store an object, without waiting for it to do anything."""
+        with self._recorder.step(f"{'try creating' if dry_run else 'create'} {title_of(obj)}"):
+            obj = fitted(obj, self._cluster, self.name, dry_run=dry_run)
+            try:
+                return self._api.create(obj, dry_run=dry_run)
+            except ApiError as error:
+                if not self._lags_behind_class(obj, error):
+                    raise
+            return self._create_once_class_is_known(obj, dry_run)
+
+    def start(self, obj: Json) -> Json:
+        """Create an object and wait until it is in effect: pods Ready, a budget or quota counted.
+
+        This is set-up, so a failure here is reported as a broken test and not as a broken promise.
+        """
+        return self.start_all(obj)[0]
+
+    def start_all(self, *objects: Json) -> list[Json]:
+        """Like `start`, creating them all before waiting for any."""
+        __tracebackhide__ = True
+        with self._recorder.step(f"start {', '.join(map(title_of, objects))}"):
+            created = [self.create(obj) for obj in objects]
+            for obj in created:
+                if condition := in_effect(obj):
+                    self._recorder.include(obj["kind"], obj["apiVersion"])
+                    try:
+                        self._expect.eventually(condition)
+                    except AssertionError as error:
+                        raise SetupFailed(f"could not start {title_of(obj)}\n{error}") from None
+            return [self._api.refresh(obj) for obj in created]
+
+    def pods(self, workload: Json) -> list[Json]:
+        """The workload's pods that are not being deleted, by name."""
+        self._recorder.catch_up()
+        pods = pods_of(self._recorder.state(), workload)
+        return sorted((pod for pod in pods if not is_terminating(pod)), key=name_of)
+
+    def patch(
+        self,
+        obj: Json,
+        change: Json,
+        *,
+        subresource: str | None = None,
+        style: Literal["merge", "strategic"] = "merge",
+    ) -> Json:
+        with self._recorder.step(f"patch {title_of(obj)}"):
+            return self._api.patch(obj, change, subresource=subresource, style=style)
+
+    def delete(self, obj: Json, *, grace: int | None = None) -> None:
+        with self._recorder.step(f"delete {title_of(obj)}"):
+            self._api.delete(obj, grace=grace)
+
+    def evict(self, pod: Json, *, grace: int | None = None, dry_run: bool = False) -> None:
+        """Ask the Eviction API, once."""
+        with self._recorder.step(f"{'try evicting' if dry_run else 'evict'} {name_of(pod)}"):
+            evict(self._api, self._recorder, pod, grace=grace, dry_run=dry_run)
+
+    def await_service_account(self) -> None:
+        """No pod is admitted until a controller has made the default account."""
+
+        def exists() -> None:
+            try:
+                self._api.get("ServiceAccount", "default", self.name)
+            except ApiError as error:
+                if error.status == 404:
+                    raise AssertionError("it has none") from None
+                if not error.missing_permission:  # then admission's own short wait will have to do
+                    raise
+
+        try:
+            self._expect.retrying("the namespace has its service account", exists, within=60)
+        except AssertionError as error:
+            raise SetupFailed(f"could not prepare the namespace {self.name}\n{error}") from None
+
+    def _lags_behind_class(self, obj: Json, error: ApiError) -> bool:
+        """Admission reads classes from a cache, which may not have one that was made a moment ago."""
+        own = self._cluster.own_class(dig(obj, "spec", "priorityClassName") or "")
+        if not own or "no PriorityClass with name" not in error.message:
+            return False
+        return bool(self._api.list("PriorityClass", fields=f"metadata.name={name_of(own)}"))
+
+    def _create_once_class_is_known(self, obj: Json, dry_run: bool) -> Json:
+        def attempt() -> Json:
+            try:
+                return self._api.create(obj, dry_run=dry_run)
+            except ApiError as error:
+                if self._lags_behind_class(obj, error):
+                    raise AssertionError(error) from None
+                raise
+
+        return self._expect.retrying("admission knows the new class", attempt)

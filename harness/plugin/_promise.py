@@ -1,0 +1,32 @@
+"""What a test says about itself."""
+
+import inspect
+
+import pytest
+
+
+def behaviours_of(item: pytest.Item) -> list[str]:
+    return list(dict.fromkeys(name for mark in item.iter_markers("behaviour") for name in mark.args))
+
+
+def promise_of(item: pytest.Item) -> str:
+    """The first paragraph of the docstring, or else the test's name in words."""
+    docstring = inspect.getdoc(item.function) if isinstance(item, pytest.Function) else None
+    name, bracket, parameters = item.name.partition("[")
+    words = docstring.split("\n\n")[0] if docstring else name.removeprefix("test_").replace("_", " ")
+    return f"{' '.join(words.split()).removesuffix('.')} {bracket}{parameters}".rstrip()
+
+
+def headline_of(item: pytest.Item) -> str:
+    ids = ", ".join(behaviours_of(item))
+    return f"{ids}: {promise_of(item)}" if ids else promise_of(item)
+
+
+def area_of(item: pytest.Item) -> str:
+    return item.path.parent.name
+
+
+def uses_harness(item: pytest.Item) -> bool:
+    marked = item.get_closest_marker("behaviour") or item.get_closest_marker("needs")
+    # Another project may well have a `cluster` fixture of its own, so look for what only ours depends on.
+    return bool(marked) or "running_cluster" in getattr(item, "fixturenames", ())

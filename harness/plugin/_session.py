@@ -1,0 +1,108 @@
+"""The one cluster of a pytest process, started when a test first asks for it."""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+from contextlib import nullcontext, redirect_stderr
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+import pytest
+
+from harness.errors import HarnessError
+from harness.terminal import progress
+
+if TYPE_CHECKING:
+    from harness.kube.api import Api
+    from harness.providers.base import ClusterRequest, RunningCluster
+
+
+class NoCluster(Exception):
+    """The cluster did not start, which ends the run."""
+
+
+class Provision:
+    def __init__(self, config: pytest.Config) -> None:
+        from harness import providers
+        from harness.kube.api import Api
+
+        unwind_on_sigterm()
+        self.terminal = _real_stderr(config)
+        self.namespaces: list[str] = []
+        self._keep = bool(config.option.cluster_keep)
+        with redirect_stderr(self.terminal):
+            self.running: RunningCluster = providers.start(_request(config))
+        config.stash[PROVISION] = self  # from here on it is torn down, whatever happens
+        self.api: Api = Api(self.running.kubeconfig, self.running.context)
+
+    def describe(self) -> str:
+        version = ".".join(map(str, self.api.version))
+        nodes = ", with simulated nodes" if self.running.simulated else ""
+        return f"Kubernetes {version} on {self.running.provider}{nodes}"
+
+    def close(self) -> None:
+        from harness.cluster.teardown import await_namespaces_gone
+
+        with self.terminal, redirect_stderr(self.terminal):
+            try:
+                if self.namespaces and (self._keep or self.running.provider == "existing"):
+                    await_namespaces_gone(self.api, self.namespaces)
+            finally:
+                if not self._keep:
+                    self.running.down()
+                elif self.running.provider != "existing":
+                    progress(f"\nkept: export KUBECONFIG={self.running.kubeconfig}")
+                    progress(f"remove it with: kube-harness down --name {self.running.name}")
+
+
+PROVISION = pytest.StashKey[Provision]()
+_FAILURE = pytest.StashKey[str]()
+
+
+def provision(config: pytest.Config) -> Provision:
+    __tracebackhide__ = True
+    if PROVISION not in config.stash and _FAILURE not in config.stash:
+        try:
+            Provision(config)
+        except HarnessError as error:
+            config.stash[_FAILURE] = str(error)
+    if _FAILURE in config.stash:
+        raise NoCluster(config.stash[_FAILURE])
+    return config.stash[PROVISION]
+
+
+def reports_directory(config: pytest.Config) -> Path:
+    return config.invocation_params.dir / str(config.option.cluster_reports)
+
+
+def unwind_on_sigterm() -> None:
+    """pytest runs no teardown on SIGTERM, so make it a Ctrl-C."""
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def _request(config: pytest.Config) -> ClusterRequest:
+    from harness.providers.base import ClusterRequest
+
+    option = config.option
+    kubeconfig = option.cluster_kubeconfig
+    return ClusterRequest(
+        provider=option.cluster_provider,
+        profile=option.cluster_profile,
+        version=option.cluster_version,
+        keep=option.cluster_keep,
+        kubeconfig=config.invocation_params.dir / Path(kubeconfig).expanduser() if kubeconfig else None,
+        context=option.cluster_context,
+        disposable=option.cluster_disposable,
+        stress_image=option.cluster_stress_image,
+        node_image=option.cluster_node_image,
+    )
+
+
+def _real_stderr(config: pytest.Config) -> TextIO:
+    """Progress must show while pytest captures output."""
+    capture = config.pluginmanager.getplugin("capturemanager")
+    with capture.global_and_fixture_disabled() if capture else nullcontext():
+        return os.fdopen(os.dup(2), "w", buffering=1, errors="replace")

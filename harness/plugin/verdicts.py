@@ -1,0 +1,111 @@
+"""Each test's verdict, and how it reads when it is not a pass."""
+
+from __future__ import annotations
+
+import os
+import textwrap
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import pytest
+
+from harness.errors import HarnessError, Inconclusive, SetupFailed, Unsupported
+from harness.plugin._promise import area_of, behaviours_of, headline_of, uses_harness
+from harness.plugin._session import PROVISION, NoCluster
+from harness.plugin.fixtures import CLUSTER
+
+if TYPE_CHECKING:
+    from harness.checkers import Finding
+
+FINDINGS: pytest.StashKey[list[Finding]] = pytest.StashKey()
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    if uses_harness(item):
+        item.user_properties += [("behaviour", name) for name in behaviours_of(item)]
+        item.user_properties.append(("area", area_of(item)))
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
+    __tracebackhide__ = True
+    with _lacks_skip(item):
+        yield
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
+    __tracebackhide__ = True
+    with _lacks_skip(item):
+        yield
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if not uses_harness(item):
+        return report
+    error = call.excinfo.value if call.excinfo else None
+    if report.when == "call" or not report.passed:
+        _record(item, report, "verdict", _verdict(report, error))
+        if session := item.config.stash.get(PROVISION, None):
+            _record(item, report, "cluster", session.describe())
+    if isinstance(error, NoCluster):
+        report.longrepr = f"kube-harness: {error}"
+        item.session.shouldstop = "there is no cluster to test"
+    elif report.failed and call.excinfo and _speaks_for_itself(error) and not item.config.option.fulltrace:
+        report.longrepr = _account(item, call.excinfo)
+    return report
+
+
+@contextmanager
+def _lacks_skip(item: pytest.Item) -> Iterator[None]:
+    __tracebackhide__ = True
+    try:
+        yield
+    except Unsupported as error:
+        raise pytest.skip.Exception(str(error), _use_item_location=True) from None
+    except HarnessError as error:
+        session = item.config.stash.get(PROVISION, None)
+        permission = getattr(error, "missing_permission", None)
+        if permission and session and session.running.provider == "existing":
+            raise pytest.skip.Exception(f"this user {permission}", _use_item_location=True) from None
+        raise
+
+
+def _verdict(report: pytest.TestReport, error: BaseException | None) -> str:
+    """`broken` means that the promise was never put to the test."""
+    if not report.failed:
+        return report.outcome
+    if isinstance(error, Inconclusive):
+        return "inconclusive"
+    checked = report.when == "call" and (error is None or isinstance(error, AssertionError | pytest.fail.Exception))
+    return "failed" if checked else "broken"
+
+
+def _record(item: pytest.Item, report: pytest.TestReport, name: str, value: str) -> None:
+    """A teardown that breaks spoils a pass, but hides no failure."""
+    if dict(item.user_properties).get(name, "passed") == "passed":
+        item.user_properties[:] = [*(pair for pair in item.user_properties if pair[0] != name), (name, value)]
+    report.user_properties = list(item.user_properties)
+
+
+def _speaks_for_itself(error: BaseException | None) -> bool:
+    return isinstance(error, AssertionError | Inconclusive | SetupFailed | HarnessError)
+
+
+def _account(item: pytest.Item, excinfo: pytest.ExceptionInfo[BaseException]) -> str:
+    """The promise, then the numbers, then where to look. No traceback."""
+    error = excinfo.value
+    label = "inconclusive: " if isinstance(error, Inconclusive) else "" if isinstance(error, AssertionError) else "broken set-up: "
+    lines = [label + (str(error) or type(error).__name__), *getattr(error, "__notes__", ())]
+    for entry in reversed(excinfo.traceback):
+        if entry.path == item.path:
+            lines.append(f"test:    {os.path.relpath(item.path)}:{entry.lineno + 1}")
+            break
+    if cluster := item.stash.get(CLUSTER, None):
+        lines.append(f"history: {os.path.relpath(cluster.recorder.path)}")
+    return f"{headline_of(item)}\n" + textwrap.indent("\n".join(lines), "  ")
