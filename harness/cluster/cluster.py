@@ -33,7 +33,9 @@ class Cluster:
         self.recorder = recorder
         self.journal = Journal(running, api)
         self.run = secrets.token_hex(3)
-        self.slot = f"{SLOT}-{self.run}"  # of its own, so that no earlier scenario's figure lingers in a kubelet
+        self.slot = (
+            f"{SLOT}-{self.run}"  # of its own, so that no earlier scenario's figure lingers in a kubelet
+        )
         self.namespaces: list[Namespace] = []
         self._nodes_given: set[str] = set()
         self._classes: dict[str, Json] = {}
@@ -69,7 +71,11 @@ class Cluster:
         """The nodes that take ordinary pods, the untroubled ones first."""
 
         def taints(node: Json) -> list[str]:
-            return [taint["key"] for taint in node["spec"].get("taints") or () if taint["effect"] != "PreferNoSchedule"]
+            return [
+                taint["key"]
+                for taint in node["spec"].get("taints") or ()
+                if taint["effect"] != "PreferNoSchedule"
+            ]
 
         nodes = [node for node in self.api.list("Node") if not node["spec"].get("unschedulable")]
         workers = [node for node in nodes if all(key.startswith(_CONDITION_TAINTS) for key in taints(node))]
@@ -82,7 +88,9 @@ class Cluster:
         """
         node = next((node for node in self.workers() if name_of(node) not in self._nodes_given), None)
         if node is None:
-            raise Unsupported(f"this needs {len(self._nodes_given) + 1} worker nodes, and the cluster has fewer")
+            raise Unsupported(
+                f"this needs {len(self._nodes_given) + 1} worker nodes, and the cluster has fewer"
+            )
         self._nodes_given.add(name_of(node))
         if not slots:
             return node
@@ -108,7 +116,9 @@ class Cluster:
         name = name or self.unique("-".join(filter(None, traits)))
         if name not in self._classes:
             fields = merged({"value": value, "globalDefault": default}, {"preemptionPolicy": policy})
-            self._classes[name] = self._create(manifest("scheduling.k8s.io/v1", "PriorityClass", name, **fields))
+            self._classes[name] = self._create(
+                manifest("scheduling.k8s.io/v1", "PriorityClass", name, **fields)
+            )
         return self._classes[name]
 
     def own_class(self, name: str) -> Json | None:
@@ -161,7 +171,9 @@ class Cluster:
             self._refuse_namesake(obj)
         with self.recorder.step(f"create {title_of(obj)}"):
             labelled = merged(obj, {"metadata": {"labels": {RUN_LABEL: self.run}}})
-            self.api.create(labelled, dry_run=True)  # a refusal must leave no undo that would be refused in turn
+            self.api.create(
+                labelled, dry_run=True
+            )  # a refusal must leave no undo that would be refused in turn
             self.journal.add(undo)
             return self.api.create(labelled)
 

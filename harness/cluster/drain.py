@@ -14,7 +14,9 @@ from harness.kube.transport import ApiError
 _ASK_AGAIN_SECONDS = 2  # the API server judges from a cache, which may trail our own watch
 
 
-def evict(api: Api, recorder: Recorder, pod: Json, *, grace: int | None = None, dry_run: bool = False) -> None:
+def evict(
+    api: Api, recorder: Recorder, pod: Json, *, grace: int | None = None, dry_run: bool = False
+) -> None:
     """One call, whose answer goes into the history."""
 
     def note(status: int) -> None:
@@ -46,7 +48,9 @@ def drain(api: Api, recorder: Recorder, node: Json, *, within: float = 120) -> N
     with recorder.step(f"drain {name_of(node)}"), recorder.follow() as cursor:
 
         def remaining() -> list[Json]:
-            return [pod for pod in cursor.state.all("Pod") if node_of(pod) == name_of(node) and is_drainable(pod)]
+            return [
+                pod for pod in cursor.state.all("Pod") if node_of(pod) == name_of(node) and is_drainable(pod)
+            ]
 
         def emptied() -> bool:
             nonlocal asked_at
@@ -68,6 +72,9 @@ def drain(api: Api, recorder: Recorder, node: Json, *, within: float = 120) -> N
 
         if not retry_until(emptied, cursor, scaled(within)):
             left = remaining()
-            reasons = [f"{name_of(pod)}: {'still terminating' if is_terminating(pod) else refusals.get(uid_of(pod))}" for pod in left[:3]]
+            reasons = [
+                f"{name_of(pod)}: {'still terminating' if is_terminating(pod) else refusals.get(uid_of(pod))}"
+                for pod in left[:3]
+            ]
             saw = f"after {scaled(within):g}s, {'; '.join(reasons)}"
             raise ExpectationFailed(f"{name_of(node)} is drained", saw, surroundings(cursor.state, left))

@@ -1,4 +1,4 @@
-"""Fit a manifest to the cluster at hand: its namespace, image, classes and slots, and the guard for others' pods."""
+"""Fit a manifest to the cluster at hand, and keep it from displacing other people's pods."""
 
 from __future__ import annotations
 
@@ -43,7 +43,10 @@ def _fit_container(container: Json, spec: Json, cluster: Cluster) -> None:
             amounts[cluster.slot] = amounts.pop(SLOT)
     if container.get("image") == STRESS_IMAGE:
         container["image"] = cluster.running.stress_image
-        as_root = 0 in (dig(container, "securityContext", "runAsUser"), dig(spec, "securityContext", "runAsUser"))
+        as_root = 0 in (
+            dig(container, "securityContext", "runAsUser"),
+            dig(spec, "securityContext", "runAsUser"),
+        )
         if cluster.running.profile is None and not as_root:
             container["securityContext"] = merged(_RESTRICTED, container.get("securityContext") or {})
 
@@ -53,6 +56,8 @@ def _fit_class(spec: Json, cluster: Cluster, *, harmless: bool) -> None:
     name = spec.get("priorityClassName") or (f"{CLASS_OF_VALUE}0" if harmless else "")
     if name.startswith(CLASS_OF_VALUE):
         value = int(name.removeprefix(CLASS_OF_VALUE))
-        spec["priorityClassName"] = name_of(cluster.priority_class(value, policy="Never" if harmless else None))
+        spec["priorityClassName"] = name_of(
+            cluster.priority_class(value, policy="Never" if harmless else None)
+        )
     elif harmless and (cluster.own_class(name) or {}).get("preemptionPolicy") != "Never":
         cluster.require(Capability.CLUSTER_WIDE)

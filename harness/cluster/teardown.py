@@ -18,7 +18,8 @@ def empty_namespaces(api: Api, namespaces: Sequence[str]) -> None:
     deadline = time.monotonic() + scaled(_SECONDS)
     while pods := [pod for namespace in namespaces for pod in _pods_in(api, namespace)]:
         if time.monotonic() > deadline:
-            raise HarnessError(f"pods are still there {scaled(_SECONDS):g}s after their test: {', '.join(map(name_of, pods))}")
+            names = ", ".join(map(name_of, pods))
+            raise HarnessError(f"pods are still there {scaled(_SECONDS):g}s after their test: {names}")
         try:
             for pod in pods:
                 _hurry(api, pod)
@@ -37,7 +38,9 @@ def await_namespaces_gone(api: Api, namespaces: Sequence[str]) -> None:
         try:
             while api.get("Namespace", name):
                 if time.monotonic() > deadline:
-                    raise HarnessError(f"the namespace {name} is still terminating after {scaled(_SECONDS):g}s")
+                    raise HarnessError(
+                        f"the namespace {name} is still terminating after {scaled(_SECONDS):g}s"
+                    )
                 time.sleep(_POLL_SECONDS)
         except ApiError as error:
             if error.status != 404 and not error.missing_permission:

@@ -35,4 +35,6 @@ class Condition:
 
     def __bool__(self) -> NoReturn:
         # `assert running(pod)` would pass whatever the pod did, and `a and b` would drop `a`.
-        raise TypeError(f"a condition has no truth of its own: pass it to `expect`, or join two with & ({self.expected})")
+        raise TypeError(
+            f"a condition has no truth of its own: pass it to `expect`, or join two with & ({self.expected})"
+        )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NoReturn, TypeVar
+from typing import TypeVar
 
 from harness.clock import scaled
 from harness.errors import Inconclusive
@@ -46,7 +46,9 @@ class Expect:
             with self._recorder.follow() as cursor:
                 earlier_gaps = len(cursor.state.gaps)
                 vigil = Vigil(condition, cursor)
-                in_time = retry_until(lambda: vigil.decided() or (within is None and vigil.stalled()), cursor, seconds)
+                in_time = retry_until(
+                    lambda: vigil.decided() or (within is None and vigil.stalled()), cursor, seconds
+                )
                 if not vigil.decided():
                     self._recorder.catch_up()  # blame the cluster only for what a lagging watch did not hide
                     vigil.decided()
@@ -55,8 +57,12 @@ class Expect:
                 saw = f"{vigil.seen.saw}, at +{self._recorder.now():.1f}s"
                 if not vigil.seen.impossible:
                     _doubt(cursor.state.gaps[earlier_gaps:], condition.expected)
-                    saw += ", with nothing under way to change that" if in_time else f", after waiting {seconds:g}s"
-                _fail(condition, saw, cursor.state)
+                    saw += (
+                        ", with nothing under way to change that"
+                        if in_time
+                        else f", after waiting {seconds:g}s"
+                    )
+                raise _failure(condition, saw, cursor.state)
 
     def now(self, condition: Condition) -> State:
         """Bring the history up to the present, and require that the condition holds there."""
@@ -78,7 +84,9 @@ class Expect:
             def look(state: State) -> None:
                 if not breach and not (seen := condition.observe(state)).holds:
                     breach.append(_failure(condition, f"{seen.saw}, at +{state.at:.1f}s", state))
-                    self._recorder.interrupt(breach[0])  # the waits inside the block need not run their course
+                    self._recorder.interrupt(
+                        breach[0]
+                    )  # the waits inside the block need not run their course
 
             with self._recorder.observe(look) as start:
                 _require(condition, start)
@@ -92,7 +100,9 @@ class Expect:
                 raise breach[0]
             _doubt(self._recorder.state().gaps[len(start.gaps) :], f"throughout, {condition.expected}")
 
-    def in_order(self, first: Condition, second: Condition, *more: Condition, within: float | None = None) -> None:
+    def in_order(
+        self, first: Condition, second: Condition, *more: Condition, within: float | None = None
+    ) -> None:
         """Require that each condition first came to hold, since the test began, later than the one before."""
         __tracebackhide__ = True
         conditions = (first, second, *more)
@@ -123,14 +133,16 @@ class Expect:
                     pair = f"{conditions[earlier].expected} and {conditions[later].expected}"
                     raise Inconclusive(f"the history does not show which came first of: {pair}")
             if happened != list(range(len(conditions))):
-                seen = ", then ".join(f"{conditions[index].expected} at +{onsets[index].at:.1f}s" for index in happened)
+                seen = ", then ".join(
+                    f"{conditions[index].expected} at +{onsets[index].at:.1f}s" for index in happened
+                )
                 missing = [c.observe(cursor.state).saw for i, c in enumerate(conditions) if i not in onsets]
                 about = [obj for condition in conditions for obj in condition.about]
                 saw = "; ".join(filter(None, [seen, *missing]))
                 raise ExpectationFailed(expected, saw, surroundings(cursor.state, about))
 
     def retrying(self, expected: str, check: Callable[[], T], *, within: float = 10) -> T:
-        """Call `check` until it raises no AssertionError: for what no watch shows, such as an admission cache."""
+        """Call `check` until it raises no AssertionError. For what no watch shows, such as a cache."""
         __tracebackhide__ = True
         results: list[T] = []
         errors: list[AssertionError] = []
@@ -148,7 +160,9 @@ class Expect:
                 return results[0]
             if isinstance(errors[0], ExpectationFailed):
                 raise errors[0]
-            raise ExpectationFailed(expected, f"{errors[0]}, after waiting {scaled(within):g}s") from errors[0]
+            raise ExpectationFailed(expected, f"{errors[0]}, after waiting {scaled(within):g}s") from errors[
+                0
+            ]
 
     def equal(self, what: str, saw: object, expected: object) -> None:
         """Compare a plain value, as a named step."""
@@ -192,15 +206,10 @@ def _failure(condition: Condition, saw: str, state: State) -> ExpectationFailed:
     return ExpectationFailed(condition.expected, saw, surroundings(state, condition.about))
 
 
-def _fail(condition: Condition, saw: str, state: State) -> NoReturn:
-    __tracebackhide__ = True
-    raise _failure(condition, saw, state)
-
-
 def _require(condition: Condition, state: State) -> None:
     __tracebackhide__ = True
     if not (seen := condition.observe(state)).holds:
-        _fail(condition, f"{seen.saw}, at +{state.at:.1f}s", state)
+        raise _failure(condition, f"{seen.saw}, at +{state.at:.1f}s", state)
 
 
 def _doubt(gaps: Sequence[Record], expected: str) -> None:

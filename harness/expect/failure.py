@@ -10,7 +10,16 @@ from harness.terminal import table
 
 _MOST_PODS = 10
 _MOST_EVENTS = 6
-_ROUTINE_EVENTS = {"Scheduled", "Pulled", "Created", "Started", "Killing", "SuccessfulCreate", "ScalingReplicaSet", "NoPods"}
+_ROUTINE_EVENTS = {
+    "Scheduled",
+    "Pulled",
+    "Created",
+    "Started",
+    "Killing",
+    "SuccessfulCreate",
+    "ScalingReplicaSet",
+    "NoPods",
+}
 
 
 class ExpectationFailed(AssertionError):
@@ -32,8 +41,14 @@ def standing(pod: Json) -> str:
     if not node_of(pod):
         if nominee := dig(pod, "status", "nominatedNodeName"):
             return f"nominated to {nominee}"
-        return "unschedulable" if condition_of(pod, "PodScheduled").get("reason") == "Unschedulable" else "unscheduled"
-    waits = [dig(status, "state", "waiting", "reason") for status in dig(pod, "status", "containerStatuses") or ()]
+        return (
+            "unschedulable"
+            if condition_of(pod, "PodScheduled").get("reason") == "Unschedulable"
+            else "unscheduled"
+        )
+    waits = [
+        dig(status, "state", "waiting", "reason") for status in dig(pod, "status", "containerStatuses") or ()
+    ]
     return next(filter(None, waits), "running, not Ready" if phase_of(pod) == "Running" else "starting")
 
 
@@ -51,7 +66,8 @@ def surroundings(state: State, about: Sequence[Json]) -> list[str]:
 
 def event_line(event: Json) -> str:
     subject = event["involvedObject"]
-    return f"{event.get('reason')} {subject.get('kind')}/{subject.get('name')}: {event.get('message', '').strip()}"
+    message = event.get("message", "").strip()
+    return f"{event.get('reason')} {subject.get('kind')}/{subject.get('name')}: {message}"
 
 
 def _pod_lines(pods: list[Json]) -> list[str]:
@@ -64,6 +80,8 @@ def _pod_lines(pods: list[Json]) -> list[str]:
 
 
 def _event_lines(events: list[Json]) -> list[str]:
-    notable = sorted((event for event in events if event.get("reason") not in _ROUTINE_EVENTS), key=revision_of)
+    notable = sorted(
+        (event for event in events if event.get("reason") not in _ROUTINE_EVENTS), key=revision_of
+    )
     latest = {(event.get("reason"), dig(event, "involvedObject", "name")): event for event in notable}
     return [f"event     {event_line(event)}" for event in list(latest.values())[-_MOST_EVENTS:]]

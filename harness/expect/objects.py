@@ -57,7 +57,9 @@ def event(about: Json, reason: str, *saying: str, type: str | None = None) -> Co
         for one in events:
             if all(words in one.get("message", "") for words in saying) and type in (None, one.get("type")):
                 return Observation(True, event_line(one))
-        return Observation(False, f"{events[-1].get('type')} {event_line(events[-1])}" if events else "no such event")
+        return Observation(
+            False, f"{events[-1].get('type')} {event_line(events[-1])}" if events else "no such event"
+        )
 
     described = " ".join(filter(None, [type, "event", reason, *(f'"{words}"' for words in saying)]))
     return Condition(f"{title_of(about)} has the {described}", observe, (about,))
@@ -77,11 +79,15 @@ def fits(value: Any, pattern: Any) -> bool:
     match pattern:
         case dict():
             fields = {} if value is None else value
-            return isinstance(fields, dict) and all(fits(fields.get(key), part) for key, part in pattern.items())
+            return isinstance(fields, dict) and all(
+                fits(fields.get(key), part) for key, part in pattern.items()
+            )
         case []:
             return not value
         case list():
-            return isinstance(value, list) and all(any(fits(item, part) for item in value) for part in pattern)
+            return isinstance(value, list) and all(
+                any(fits(item, part) for item in value) for part in pattern
+            )
         case containing(words):
             return isinstance(value, str) and words in value
         case _:

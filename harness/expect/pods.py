@@ -7,7 +7,16 @@ from harness.expect.condition import Condition, Observation
 from harness.expect.failure import standing
 from harness.expect.scheduling import scheduler_patience, scheduler_verdict
 from harness.history.state import State
-from harness.kube.objects import Json, dig, is_terminating, labels_of, name_of, namespace_of, revision_of, uid_of
+from harness.kube.objects import (
+    Json,
+    dig,
+    is_terminating,
+    labels_of,
+    name_of,
+    namespace_of,
+    revision_of,
+    uid_of,
+)
 from harness.kube.pods import disruption_of, is_finished, is_ready, node_of
 from harness.kube.selectors import selects
 
@@ -45,7 +54,9 @@ def running(pods: Pods) -> Condition:
         return ready_pods(pods)
 
     def observe(state: State, pod: Json) -> Observation:
-        saw = " ".join(filter(None, [standing(pod), scheduler_verdict(pod) and f"({scheduler_verdict(pod)})"]))
+        saw = " ".join(
+            filter(None, [standing(pod), scheduler_verdict(pod) and f"({scheduler_verdict(pod)})"])
+        )
         return Observation(is_ready(pod), saw, _is_leaving(state, pod), scheduler_patience(state, pod))
 
     return _each(pods, "is running", observe)
@@ -138,7 +149,7 @@ def preempted(pods: Pods, *, by: Json | None = None) -> Condition:
 
 
 def preempts(pod: Json, *victims: Json) -> Condition:
-    """The pod is bound, and since it was made these pods, and no others in their namespaces, were preempted."""
+    """The pod is bound, and these pods, with no others of their namespaces, were preempted first."""
     wanted = set(map(uid_of, victims))
     namespaces = {namespace_of(one) for one in (pod, *victims)}
     placed = scheduled(pod)
@@ -185,7 +196,13 @@ def _each(
         saw = "; ".join(f"{name} is {seen.saw}" for name, seen in telling[:3])
         return Observation(holds, saw, impossible, patience)
 
-    subject = f"one of {_names(objects)}" if any_will_do else _names(objects) if fixed else f"every pod of {_names(objects)}"
+    subject = (
+        f"one of {_names(objects)}"
+        if any_will_do
+        else _names(objects)
+        if fixed
+        else f"every pod of {_names(objects)}"
+    )
     return Condition(f"{subject} {predicate}", observe_all, objects + ((also_about,) if also_about else ()))
 
 

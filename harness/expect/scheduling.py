@@ -29,7 +29,9 @@ def scheduler_patience(state: State, pod: Json) -> float | None:
         for taint in node["spec"].get("taints") or ():
             if taint["key"].startswith("node.kubernetes.io/") and not taint["key"].endswith("/unschedulable"):
                 return None  # pressure or an outage, which may pass
-    if state.events(pod, "TriggeredScaleUp") or state.events(pod, "Nominated"):  # an autoscaler is adding a node
+    if state.events(pod, "TriggeredScaleUp") or state.events(
+        pod, "Nominated"
+    ):  # an autoscaler is adding a node
         return None
     failures = state.events(pod, "FailedScheduling")
     once = len(failures) == 1 and not failures[0].get("series")

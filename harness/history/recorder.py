@@ -25,6 +25,7 @@ from harness.kube.transport import ApiError, Unreachable
 RECORDED_KINDS = (
     "Node",
     "PriorityClass",
+    "MutatingWebhookConfiguration",
     "LimitRange",
     "ResourceQuota",
     "PodDisruptionBudget",
@@ -71,9 +72,9 @@ class Recorder:
         self._interruption: Exception | None = None
         self._closed = False
         self._origin = time.monotonic()
-        self._writer = HistoryWriter(
-            path, {**(about or {}), "scope": "namespaces" if own_namespaces else "cluster"}
-        )
+        scope = "namespaces" if own_namespaces else "cluster"
+        method = {"scope": scope, "kinds": list(kinds), "time_scale": scaled(1)}
+        self._writer = HistoryWriter(path, (about or {}) | method)
 
     def __enter__(self) -> Self:
         try:
@@ -141,7 +142,9 @@ class Recorder:
     def follow(self, *, from_start: bool = False) -> Iterator[Cursor]:
         """Read on from here, or from the first record, missing none."""
         with self._lock:
-            cursor = Cursor(State() if from_start else self._state.copy(), self._lock, lambda: self._interruption)
+            cursor = Cursor(
+                State() if from_start else self._state.copy(), self._lock, lambda: self._interruption
+            )
             cursor.unread.extend(self.history() if from_start else ())
             self._cursors.append(cursor)
         try:

@@ -18,6 +18,7 @@ def redact(kind: str, obj: Json) -> Json:
         return obj
     _keep_own_annotations(obj["metadata"])
     _keep_own_annotations(dig(obj, "spec", "template", "metadata"))
+    obj.pop("webhooks", None)  # their addresses can carry tokens
     if kind == "Node":
         obj.get("status", {}).pop("images", None)
     elif spec := pod_spec_of(obj):

@@ -32,9 +32,15 @@ class PodOptions(TypedDict, total=False):
 
 
 def container(
-    name: str, *, requests: Quantities | None = None, limits: Quantities | None = None, does: Iterable[Action] = ()
+    name: str,
+    *,
+    requests: Quantities | None = None,
+    limits: Quantities | None = None,
+    does: Iterable[Action] = (),
 ) -> Json:
-    resources = {side: _texts(amounts) for side, amounts in (("requests", requests), ("limits", limits)) if amounts}
+    resources = {
+        side: _texts(amounts) for side, amounts in (("requests", requests), ("limits", limits)) if amounts
+    }
     return {"name": name, "image": STRESS_IMAGE, "resources": resources, **container_fields(does)}
 
 
@@ -103,7 +109,9 @@ def manifest(
 def _replicated(kind: str, name: str, replicas: int, options: PodOptions) -> Json:
     template = _template(name, options)
     selector = {"matchLabels": dict(template["metadata"]["labels"])}
-    return manifest("apps/v1", kind, name, spec={"replicas": replicas, "selector": selector, "template": template})
+    return manifest(
+        "apps/v1", kind, name, spec={"replicas": replicas, "selector": selector, "template": template}
+    )
 
 
 def _template(name: str, options: PodOptions) -> Json:
@@ -139,7 +147,9 @@ def _confined_to(nodes: Json | Sequence[Json] | None) -> Json | None:
     if nodes is None:
         return None
     key = "kubernetes.io/hostname"
-    hosts = [labels_of(node).get(key, name_of(node)) for node in ([nodes] if isinstance(nodes, dict) else nodes)]
+    hosts = [
+        labels_of(node).get(key, name_of(node)) for node in ([nodes] if isinstance(nodes, dict) else nodes)
+    ]
     term = {"matchExpressions": [{"key": key, "operator": "In", "values": hosts}]}
     return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
 

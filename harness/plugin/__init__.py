@@ -3,4 +3,6 @@
 import pkgutil
 
 # One feature a module; those that begin with an underscore hold no hooks.
-pytest_plugins = [f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"]
+pytest_plugins = [
+    f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"
+]

@@ -45,4 +45,9 @@ class Narration:
         began = time.monotonic()
         while not self._over.wait(_QUIET_SECONDS):
             for title in self._open[-1:]:
-                print(f"\n  {self._name} +{time.monotonic() - began:.0f}s  {title[:110]}", end=" ", file=self._terminal, flush=True)
+                print(
+                    f"\n  {self._name} +{time.monotonic() - began:.0f}s  {title[:110]}",
+                    end=" ",
+                    file=self._terminal,
+                    flush=True,
+                )

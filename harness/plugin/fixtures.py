@@ -38,7 +38,9 @@ def cluster(request: pytest.FixtureRequest, running_cluster: RunningCluster) -> 
     title = headline_of(request.node)
     with (
         Narration(session.terminal, behaviours_of(request.node) or [request.node.name]) as narration,
-        open_cluster(running_cluster, session.api, _history_path(request.node), title=title, narrator=narration.step) as opened,
+        open_cluster(
+            running_cluster, session.api, _history_path(request.node), title=title, narrator=narration.step
+        ) as opened,
     ):
         request.node.stash[CLUSTER] = opened
         yield opened
@@ -96,7 +98,11 @@ def _history_path(item: pytest.Item) -> Path:
         names = item.config.stash[_HISTORY_NAMES] = {}
         uses: Counter[str] = Counter()
         for one in item.session.items:
-            stem = re.sub(r"[^a-z0-9]+", "-", next(iter(behaviours_of(one)), one.name).lower())[:80].strip("-")
+            stem = re.sub(r"[^a-z0-9]+", "-", next(iter(behaviours_of(one)), one.name).lower())[:80].strip(
+                "-"
+            )
             uses[stem] += 1
             names[one.nodeid] = stem if uses[stem] == 1 else f"{stem}.{uses[stem]}"
-    return reports_directory(item.config) / "history" / f"{item.config.stash[_HISTORY_NAMES][item.nodeid]}.jsonl"
+    return (
+        reports_directory(item.config) / "history" / f"{item.config.stash[_HISTORY_NAMES][item.nodeid]}.jsonl"
+    )

@@ -24,12 +24,27 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--cluster-keep", action="store_true", help="leave the cluster running afterwards")
     add("--cluster-kubeconfig", metavar="FILE", help="test this existing cluster")
     add("--cluster-context", metavar="NAME", help="a context of that kubeconfig")
-    add("--cluster-disposable", action="store_true", help="let an existing cluster take faults and cluster-wide changes")
+    add(
+        "--cluster-disposable",
+        action="store_true",
+        help="let an existing cluster take faults and cluster-wide changes",
+    )
     add("--cluster-strict", action="store_true", help="a skip or an inconclusive verdict fails the run")
     add("--cluster-stress-image", metavar="IMAGE", help="where an existing cluster gets the stress image")
     add("--cluster-node-image", metavar="IMAGE", help="the node image for kind")
-    add("--cluster-reports", metavar="DIR", default="reports", help="where histories and results go (default: reports)")
-    add("--behaviour", metavar="ID[,ID]", action="append", default=[], help="run only the tests of these behaviours")
+    add(
+        "--cluster-reports",
+        metavar="DIR",
+        default="reports",
+        help="where histories and results go (default: reports)",
+    )
+    add(
+        "--behaviour",
+        metavar="ID[,ID]",
+        action="append",
+        default=[],
+        help="run only the tests of these behaviours",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -23,7 +23,9 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, tuple[str, dict[str, bool]]] | None:
+def pytest_report_teststatus(
+    report: pytest.TestReport,
+) -> tuple[str, str, tuple[str, dict[str, bool]]] | None:
     if report.failed and report.when != "teardown" and _property(report, "verdict") == "inconclusive":
         return "inconclusive", "?", ("INCONCLUSIVE", {"yellow": True})
     return None
@@ -49,12 +51,18 @@ class Tally:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if session.exitstatus == pytest.ExitCode.OK and self._strict and (self._having("skipped") or self._skipped_modules):
+        if (
+            session.exitstatus == pytest.ExitCode.OK
+            and self._strict
+            and (self._having("skipped") or self._skipped_modules)
+        ):
             session.exitstatus = Verdict.FAILED.exit_status
         elif session.exitstatus == pytest.ExitCode.TESTS_FAILED:
             if any(report.longreprtext.startswith("kube-harness: ") for report in self._having("broken")):
                 session.exitstatus = EXIT_BAD_INPUT
-            elif self._having("inconclusive") and not (self._strict or self._other_failures or self._having("failed", "broken")):
+            elif self._having("inconclusive") and not (
+                self._strict or self._other_failures or self._having("failed", "broken")
+            ):
                 session.exitstatus = Verdict.INCONCLUSIVE.exit_status
         if self._reports and (path := os.environ.get("GITHUB_STEP_SUMMARY")):
             with Path(path).open("a", encoding="utf-8") as file:
@@ -82,12 +90,19 @@ class Tally:
         return [report for report in self._reports.values() if _property(report, "verdict") in verdicts]
 
     def _cluster(self) -> str:
-        return next(filter(None, (_property(report, "cluster") for report in self._reports.values())), "kube-harness")
+        return next(
+            filter(None, (_property(report, "cluster") for report in self._reports.values())), "kube-harness"
+        )
 
     def _rows(self) -> list[list[str]]:
-        counts = Counter((_property(report, "area"), _property(report, "verdict")) for report in self._reports.values())
+        counts = Counter(
+            (_property(report, "area"), _property(report, "verdict")) for report in self._reports.values()
+        )
         areas = sorted({area for area, _ in counts})
-        return [["area", *_COLUMNS], *([area, *(str(counts[area, column] or "-") for column in _COLUMNS)] for area in areas)]
+        return [
+            ["area", *_COLUMNS],
+            *([area, *(str(counts[area, column] or "-") for column in _COLUMNS)] for area in areas),
+        ]
 
     def _behaviours_line(self) -> str:
         """A behaviour held only if every test of it passed."""
@@ -101,7 +116,9 @@ class Tally:
         header, *rows = self._rows()
         lines = [f"### {self._cluster()}: {self._behaviours_line()}", ""]
         lines += ["| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header))]
-        lines += ["| " + " | ".join([re.sub(r"[^\w .-]", "?", area), *counts]) + " |" for area, *counts in rows]
+        lines += [
+            "| " + " | ".join([re.sub(r"[^\w .-]", "?", area), *counts]) + " |" for area, *counts in rows
+        ]
         for report in self._having("failed", "broken", "inconclusive")[:_MOST_JOB_LINES]:
             lines += ["", f"<pre>{html.escape(report.longreprtext[:2000])}</pre>"]
         return "\n".join([*lines, "", ""])
@@ -116,5 +133,7 @@ def _behaviours(reports: list[pytest.TestReport]) -> set[object]:
 
 
 def _skip_reason(report: pytest.TestReport) -> str:
-    reason = report.longrepr[2] if isinstance(report.longrepr, tuple | list) else getattr(report, "wasxfail", "")
+    reason = (
+        report.longrepr[2] if isinstance(report.longrepr, tuple | list) else getattr(report, "wasxfail", "")
+    )
     return str(reason).removeprefix("Skipped: ") or "expected to fail"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import textwrap
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import pytest
@@ -14,9 +14,11 @@ from harness.errors import HarnessError, Inconclusive, SetupFailed, Unsupported
 from harness.plugin._promise import area_of, behaviours_of, headline_of, uses_harness
 from harness.plugin._session import PROVISION, NoCluster
 from harness.plugin.fixtures import CLUSTER
+from harness.verdict import Verdict
 
 if TYPE_CHECKING:
     from harness.checkers import Finding
+    from harness.cluster import Cluster
 
 FINDINGS: pytest.StashKey[list[Finding]] = pytest.StashKey()
 
@@ -37,7 +39,7 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     __tracebackhide__ = True
-    with _lacks_skip(item):
+    with _lacks_skip(item), _history_judged(item):
         yield
 
 
@@ -76,13 +78,55 @@ def _lacks_skip(item: pytest.Item) -> Iterator[None]:
         raise
 
 
+@contextmanager
+def _history_judged(item: pytest.Item) -> Iterator[None]:
+    """The checkers have their say on every test, so that it can catch what it was not looking for."""
+    __tracebackhide__ = True
+    cluster = item.stash.get(CLUSTER, None)
+    try:
+        yield
+    except (AssertionError, Inconclusive) as error:
+        if cluster:
+            with suppress(Inconclusive):
+                cluster.recorder.catch_up()
+            broken = _findings(item, cluster)[Verdict.FAILED]
+            if broken and isinstance(error, Inconclusive):
+                raise _failed_by_checkers(item, broken) from error
+            for finding in broken:
+                error.add_note(finding)
+        raise
+    if cluster:
+        cluster.recorder.catch_up()
+        findings = _findings(item, cluster)
+        if broken := findings[Verdict.FAILED]:
+            raise _failed_by_checkers(item, broken)
+        if doubts := findings[Verdict.INCONCLUSIVE]:
+            raise Inconclusive("\n".join(["the checkers could not judge the history", *doubts]))
+
+
+def _findings(item: pytest.Item, cluster: Cluster) -> dict[Verdict, list[str]]:
+    from harness.checkers import check
+
+    findings = item.stash[FINDINGS] = check(cluster.recorder.history())
+    return {verdict: [str(one) for one in findings if one.verdict == verdict] for verdict in Verdict}
+
+
+def _failed_by_checkers(item: pytest.Item, findings: list[str]) -> AssertionError:
+    item.user_properties.append(("failed_by", "checkers"))
+    return AssertionError(
+        "\n".join(["the history breaks a rule that the test was not looking for", *findings])
+    )
+
+
 def _verdict(report: pytest.TestReport, error: BaseException | None) -> str:
     """`broken` means that the promise was never put to the test."""
     if not report.failed:
         return report.outcome
     if isinstance(error, Inconclusive):
         return "inconclusive"
-    checked = report.when == "call" and (error is None or isinstance(error, AssertionError | pytest.fail.Exception))
+    checked = report.when == "call" and (
+        error is None or isinstance(error, AssertionError | pytest.fail.Exception)
+    )
     return "failed" if checked else "broken"
 
 
@@ -100,7 +144,13 @@ def _speaks_for_itself(error: BaseException | None) -> bool:
 def _account(item: pytest.Item, excinfo: pytest.ExceptionInfo[BaseException]) -> str:
     """The promise, then the numbers, then where to look. No traceback."""
     error = excinfo.value
-    label = "inconclusive: " if isinstance(error, Inconclusive) else "" if isinstance(error, AssertionError) else "broken set-up: "
+    label = (
+        "inconclusive: "
+        if isinstance(error, Inconclusive)
+        else ""
+        if isinstance(error, AssertionError)
+        else "broken set-up: "
+    )
     lines = [label + (str(error) or type(error).__name__), *getattr(error, "__notes__", ())]
     for entry in reversed(excinfo.traceback):
         if entry.path == item.path:
