@@ -51,7 +51,7 @@ class Namespace:
         with self._recorder.step(f"start {', '.join(map(title_of, objects))}"):
             created = [self.create(obj) for obj in objects]
             for obj in created:
-                if condition := in_effect(obj):
+                if (condition := in_effect(obj)) is not None:
                     self._recorder.include(obj["kind"], obj["apiVersion"])
                     try:
                         self._expect.eventually(condition)
