@@ -2,17 +2,22 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+import tenacity
 
 from harness.clock import scaled
+from harness.errors import Inconclusive
 from harness.history.recorder import Recorder
 from harness.kube import Api, ApiError, Json, Unreachable
 from harness.kube.objects import dig
 from harness.kube.quantity import parse_quantity
+
+T = TypeVar("T")
 
 # Each level's name in a `usage` note, and the signal that its thresholds are set under.
 SIGNALS = {
@@ -66,6 +71,18 @@ class Kubelet:
     def sample(self) -> Usage:
         return usage_of(self._get("stats/summary"), self.config, self._allocatable_memory)
 
+    def fresh_sample(self) -> Usage:
+        """A sample whose memory and disk levels were measured after this call, and not merely cached."""
+        asked = poll(lambda: self._get("stats/summary"), until=bool, within=30)["node"]["rlimit"]["time"]
+
+        def is_fresh(summary: Json) -> bool:
+            return all(summary["node"][part]["time"] > asked for part in ("memory", "fs"))
+
+        summary = poll(lambda: self._get("stats/summary"), until=is_fresh, within=30)
+        if not is_fresh(summary):
+            raise Inconclusive(f"the kubelet of {self.node} has not measured its node since {asked}")
+        return usage_of(summary, self.config, self._allocatable_memory)
+
     @cached_property
     def _allocatable_memory(self) -> int:
         return int(parse_quantity(self.api.get("Node", self.node)["status"]["allocatable"]["memory"]))
@@ -95,6 +112,17 @@ def sampling(kubelet: Kubelet, recorder: Recorder) -> Iterator[None]:
     finally:
         finished.set()
         sampler.join()
+
+
+def poll(read: Callable[[], T], *, until: Callable[[T], bool], within: float) -> T:
+    """The first reading that satisfies, or else the last. A kubelet's figures cannot be watched."""
+    retrying = tenacity.Retrying(
+        stop=tenacity.stop_after_delay(scaled(within)),
+        wait=tenacity.wait_fixed(0.4),
+        retry=tenacity.retry_if_not_result(until) | tenacity.retry_if_exception_type((ApiError, Unreachable)),
+        retry_error_callback=lambda attempts: attempts.outcome and attempts.outcome.result(),
+    )
+    return retrying(read)
 
 
 def usage_of(summary: Json, config: Json, allocatable_memory: int) -> Usage:

@@ -1,19 +1,16 @@
 """Taking a node over an eviction threshold, and waiting until it has recovered."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple, TypeVar
-
-import tenacity
+from typing import Literal, NamedTuple
 
 from harness.capability import Capability
 from harness.clock import scaled
-from harness.cluster.kubelet import Kubelet, Level, Usage
+from harness.cluster.kubelet import Kubelet, Level, Usage, poll
 from harness.errors import SetupFailed, Unsupported
-from harness.kube import ApiError, Unreachable, stress
+from harness.kube import stress
 from harness.kube.objects import condition_of
 from harness.kube.quantity import mebibytes
 
-T = TypeVar("T")
 Resource = Literal["memory", "disk", "inodes", "pids"]
 
 
@@ -61,7 +58,7 @@ def action_to_cross(kubelet: Kubelet, resource: Resource, *, by: int | None = No
 
     The default is a quarter of the threshold, which leaves the kernel no cause to step in.
     """
-    levels = levels_of(kubelet.sample(), resource).values()
+    levels = levels_of(kubelet.fresh_sample(), resource).values()
     gaps = [(level.available - level.threshold, level.threshold) for level in levels if level.threshold]
     if not gaps:
         raise Unsupported(f"the kubelet of {kubelet.node} has no hard eviction threshold for {resource}")
@@ -93,6 +90,8 @@ def signs_of_pressure(kubelet: Kubelet) -> list[str]:
             signs.append(f"{condition} is {status}")
         if taint in taints:
             signs.append(f"it has the taint {taint}")
+    if condition_of(node, "Ready").get("status") != "True" or "node.kubernetes.io/not-ready" in taints:
+        signs.append("it is not Ready")
     return signs
 
 
@@ -100,14 +99,3 @@ def wait_for_relief(kubelet: Kubelet, *, within: float = 60) -> None:
     """Wait until no threshold is met, no pressure condition is set, and their taints are gone."""
     if signs := poll(lambda: signs_of_pressure(kubelet), until=lambda signs: not signs, within=within):
         raise SetupFailed(f"{kubelet.node} has not recovered after {scaled(within):g}s: {'; '.join(signs)}")
-
-
-def poll(read: Callable[[], T], *, until: Callable[[T], bool], within: float) -> T:
-    """The first reading that satisfies, or else the last. A kubelet's figures cannot be watched."""
-    retrying = tenacity.Retrying(
-        stop=tenacity.stop_after_delay(scaled(within)),
-        wait=tenacity.wait_fixed(0.25),
-        retry=tenacity.retry_if_not_result(until) | tenacity.retry_if_exception_type((ApiError, Unreachable)),
-        retry_error_callback=lambda attempts: attempts.outcome and attempts.outcome.result(),
-    )
-    return retrying(read)
