@@ -1,8 +1,20 @@
 version: 1
-description: Two small workers that run short of memory, disk and process ids quickly, and say so quickly.
+description: Three small workers that run short of memory, disk and process ids quickly, and say so quickly.
 
 nodes:
   worker: {count: 2, memory: 1Gi, disk: 2Gi, pids: 1500}
+  # The settings that would slow or confuse the other eviction tests. Its pods can use 950Mi before any applies.
+  worker-soft:
+    memory: 2Gi
+    disk: 2Gi
+    pids: 1500
+    kubelet:
+      config:
+        kubeReserved: {memory: 512Mi}
+        evictionSoft: {memory.available: 1Gi}
+        evictionSoftGracePeriod: {memory.available: 15s}
+        evictionMaxPodGracePeriod: 8
+        evictionPressureTransitionPeriod: 15s
 
 apiServer:
   admission:
@@ -33,7 +45,6 @@ kubelet:
       imagefs.inodesFree: "20000"
       pid.available: "400"
     evictionPressureTransitionPeriod: 1s
-    kernelMemcgNotification: true
     nodeLeaseDurationSeconds: 10
     nodeStatusUpdateFrequency: 1s
     volumeStatsAggPeriod: 2s
