@@ -114,6 +114,14 @@ def test_room_held_for_another_nominee_explains_a_dearer_node(draft):
     assert draft.insert(arrival, rival, before=arrival, type="added").verdict("preemption") == "passed"
 
 
+def test_a_pod_that_was_placed_and_then_deleted_unbound_explains_room_that_went_unused(draft):
+    arrival = draft.first("Pod", "urgent")
+    ghost = {"metadata": {"name": "ghost", "uid": "ghost"}}
+    draft.drop(draft.of("Pod", "api")).insert(arrival, ghost, before=arrival, type="added")
+    draft.insert(arrival, ghost, before=marking(draft, "web"), type="deleted")
+    assert draft.verdict("preemption") == "passed"
+
+
 def test_a_budget_that_arrives_late_on_its_own_watch_still_counts(draft):
     draft.move(draft.of("PodDisruptionBudget"), to=marking(draft, "web").at + 4)
     assert draft.verdict("preemption") == "passed"

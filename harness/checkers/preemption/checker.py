@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 from harness.checkers.budgets import Budgets
 from harness.checkers.core.checker import Checker
@@ -12,19 +13,15 @@ from harness.checkers.core.finding import Finding
 from harness.checkers.core.names import path_of
 from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import Ledger, Timeline, objects
-from harness.checkers.preemption.decision import Decision, decisions
+from harness.checkers.preemption.decision import Decision, account_for, is_marked, may_preempt
 from harness.checkers.preemption.explain import broken_budgets, comparison
 from harness.checkers.preemption.views import Past, Scene
 from harness.checkers.rules.placement import Pod
-from harness.checkers.rules.preemption import outcomes_on
-from harness.checkers.rules.reprieve import Effort, TooManyTies
+from harness.checkers.rules.reprieve import TooManyTies
 from harness.history import Record
-from harness.kube.objects import Json, dig, is_terminating, name_of, uid_of
-from harness.kube.pods import disruption_of
+from harness.kube.objects import Json, dig, name_of, uid_of
 
-_REASON = "PreemptionByScheduler"
 _BLAME = re.compile(r"Preempted by pod (?P<uid>\S+) on node (?P<node>\S+)")
-_STEPS_A_POD = 20
 
 
 @dataclass
@@ -97,7 +94,7 @@ class Preemption(Checker):
 
     def _follow_pod(self, record: Record, timeline: Timeline[Pod], now: Moment) -> None:
         uid = uid_of(record.body)
-        if uid not in self._marked and disruption_of(record.body) == _REASON:
+        if uid not in self._marked and is_marked(record.body):
             self._marked.add(uid)
             if not self.is_opening(record):
                 self._waiting.append(_Victim(timeline, Pod(record.body), now))
@@ -113,31 +110,36 @@ class Preemption(Checker):
         self._blame.pop(self._waiting.popleft().pod.uid, None)
 
     def _judge(self, victim: _Victim) -> None:
-        at, node = victim.marked.at, victim.node
+        node = victim.node
         suspects = self._suspects(victim)
         if node is None or not suspects:
             self._judge_without_preemptor(victim, node)
             return
-        scenes = []
-        try:
-            for suspect in suspects:
-                scenes.append(Scene(self._past, suspect, victim.marked, self.lag))
-                if decision := self._account_for(victim, node, scenes[-1], suspect):
+        scenes, doubt = [], None
+        for ghosts, suspect in product((False, True), suspects):
+            scene = Scene(self._past, suspect, victim.marked, self.lag, ghosts=ghosts)
+            scenes.append(scene)
+            group = {member.pod.uid for member in self._group(victim, scene)}
+            try:
+                if decision := account_for(victim.pod, group, scene, node, self._earlier(scene, node)):
                     self._accept(decision)
                     return
-            doubt = next(filter(None, map(self._doubt, scenes)), None)
-        except TooManyTies:
-            doubt = "too many pods were tied or on the move to try every order"
-        scene = scenes[0]
-        group = self._group(victim, scene.preemptor)
+                doubt = doubt or self._doubt(scene)
+            except TooManyTies:
+                doubt = "too many pods were tied or on the move to try every order"
+        self._reject(victim, node, scenes[0], doubt)
+
+    def _reject(self, victim: _Victim, node: str, scene: Scene, doubt: str | None) -> None:
+        at = victim.marked.at
+        group = self._group(victim, scene)
         for member in group:
             member.accounted_for = True
-        earlier = {uid for one in self._earlier(scene, node) for uid in one.outcome.ids}
+        earlier = {uid for one in self._earlier(scene, node) for uid in one.outcome.ids if scene.knows(uid)}
         lines = [
             f"the victims of {path_of(scene.preemptor.body)} are not ones that the rules allow",
             *comparison(scene, node, earlier | {member.pod.uid for member in group}),
         ]
-        if doubt and all(_may_preempt(scene.preemptor, member.pod) for member in group):
+        if doubt and all(may_preempt(scene.preemptor, member.pod) for member in group):
             self.inconclusive(at, *lines, f"this is not certain: {doubt}")
         else:
             self.failed(at, *lines)
@@ -152,63 +154,32 @@ class Preemption(Checker):
             self.failed(at, f"{name} was preempted on {node} while no pod of higher priority was waiting")
 
     def _suspects(self, victim: _Victim) -> list[Timeline[Pod]]:
-        """The pods that events blame, or else all that might be to blame, those aimed at the node first."""
-        blamed = self._blame.get(victim.pod.uid)
-        suspects = [
-            timeline
-            for timeline in self._past.pods
-            if any(
-                pod and not pod.node and (pod.uid in blamed if blamed else _may_preempt(pod, victim.pod))
-                for pod in timeline.possible(victim.marked, self.lag)
-            )
-        ]
-        aimed = [one for one in suspects if one.first(lambda pod: victim.node in (pod.nominated, pod.node))]
-        return aimed + [one for one in suspects if one not in aimed]
+        """The pods that may have caused this: those that events blame, then those aimed at the node."""
+        blamed = self._blame.get(victim.pod.uid, set())
+        suspects = []
+        for timeline in self._past.pods:
+            versions = timeline.possible(victim.marked, self.lag)
+            if pod := next((one for one in versions if one and not one.node), None):
+                aimed = timeline.first(lambda one: victim.node in (one.nominated, one.node))
+                if pod.uid in blamed or (may_preempt(pod, victim.pod) and (aimed or not blamed)):
+                    suspects.append((pod.uid not in blamed, not aimed, timeline))
+        return [timeline for *_, timeline in sorted(suspects, key=lambda suspect: suspect[:2])]
 
-    def _group(self, victim: _Victim, preemptor: Pod) -> list[_Victim]:
+    def _group(self, victim: _Victim, scene: Scene) -> list[_Victim]:
         """The victims on the same node that may be the same preemptor's, as far as events tell."""
+        preemptor = scene.preemptor
         return [
             other
             for other in self._waiting
             if not other.accounted_for
             and other.node == victim.node
+            and scene.knows(other.pod.uid)
             and (other is victim or preemptor.uid in self._blame.get(other.pod.uid, [preemptor.uid]))
         ]
-
-    def _account_for(
-        self, victim: _Victim, node: str, scene: Scene, preemptor: Timeline[Pod]
-    ) -> Decision | None:
-        if not _may_preempt(scene.preemptor, victim.pod):
-            return None
-        effort = Effort(_STEPS_A_POD * scene.size)
-        group = {member.pod.uid for member in self._group(victim, scene.preemptor)}
-        leaving = {uid for uid, timeline in scene.pods_bound_to(node).items() if _is_leaving(timeline)}
-        attempts: list[tuple[set[str], set[str] | None]] = [(group, leaving), ({victim.pod.uid}, leaving)]
-        if not preemptor.first(lambda pod: pod.node == node):
-            attempts.append(({victim.pod.uid}, None))  # the scheduler may not have finished deleting
-        for including, within in attempts:
-            for decision in decisions(scene, node, effort, including=including, within=within):
-                if not self._repeats(decision, effort):
-                    return decision
-        return None
 
     def _earlier(self, scene: Scene, node: str) -> list[Decision]:
         same = (one for one in self._decisions if one.scene.preemptor.uid == scene.preemptor.uid)
         return [one for one in same if one.site.name == node]
-
-    def _repeats(self, decision: Decision, effort: Effort) -> bool:
-        """Whether this is only the other side of a tie that the same preemptor has already settled."""
-        scene, site, outcome, _ = decision
-        present = {resident.id for resident in site.residents}
-        return any(
-            not earlier.outcome.ids.isdisjoint(present)
-            and any(
-                outcomes_on(
-                    earlier.site, scene.preemptor.priority, effort, including=outcome.ids, within=outcome.ids
-                )
-            )
-            for earlier in self._earlier(scene, site.name)
-        )
 
     def _accept(self, decision: Decision) -> None:
         self._decisions.append(decision)
@@ -234,12 +205,3 @@ class Preemption(Checker):
         if self.about.get("scope") == "namespaces" and any("/" not in one for one in demand.resources[1:]):
             return "pods in other namespaces also take room, and are not recorded"
         return None
-
-
-def _may_preempt(preemptor: Pod, victim: Pod) -> bool:
-    return preemptor.priority > victim.priority and preemptor.body["spec"].get("preemptionPolicy") != "Never"
-
-
-def _is_leaving(timeline: Timeline[Pod]) -> bool:
-    pod = timeline.latest
-    return pod is None or pod.finished or is_terminating(pod.body) or disruption_of(pod.body) == _REASON

@@ -1,12 +1,16 @@
 """The search for a decision, allowed by the rules, that accounts for a victim."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.checkers.preemption.views import Scene
+from harness.checkers.rules.placement import Pod
 from harness.checkers.rules.preemption import Cost, Outcome, Site, may_lose_to, outcomes_on
-from harness.checkers.rules.reprieve import Effort
+from harness.checkers.rules.reprieve import Effort, TooManyTies
+from harness.kube.objects import Json, is_terminating
+from harness.kube.pods import disruption_of
 
+_STEPS_A_POD = 20
 _EXHAUSTIVE_UP_TO = 100  # nodes; above that the scheduler compares only a sample
 
 
@@ -17,20 +21,69 @@ class Decision(NamedTuple):
     stale: bool  # only a lagging cache accounts for it
 
 
-def decisions(
+def is_marked(pod: Json) -> bool:
+    return disruption_of(pod) == "PreemptionByScheduler"
+
+
+def may_preempt(preemptor: Pod, victim: Pod) -> bool:
+    return preemptor.priority > victim.priority and preemptor.body["spec"].get("preemptionPolicy") != "Never"
+
+
+def account_for(
+    victim: Pod, group: set[str], scene: Scene, node: str, earlier: Sequence[Decision]
+) -> Decision | None:
+    """A decision that takes the victim, and if possible its whole group. Raises TooManyTies if unsure."""
+    if not may_preempt(scene.preemptor, victim):
+        return None
+    leaving = {uid for uid, timeline in scene.timelines_on(node).items() if _is_leaving(timeline.latest)}
+    attempts: list[tuple[set[str], set[str] | None]] = [(group, leaving), ({victim.uid}, leaving)]
+    if scene.bound_to != node:
+        attempts.append(({victim.uid}, None))  # the scheduler may not have finished deleting
+    unsure = None
+    for including, within in attempts:
+        effort = Effort(_STEPS_A_POD * scene.size)
+        try:
+            for decision in _decisions(scene, node, effort, including=including, within=within):
+                if not any(_reopens(one, decision, effort) for one in earlier):
+                    return decision
+        except TooManyTies as error:
+            unsure = error
+    if unsure:
+        raise unsure
+    return None
+
+
+def _is_leaving(pod: Pod | None) -> bool:
+    return pod is None or pod.finished or is_terminating(pod.body) or is_marked(pod.body)
+
+
+def _reopens(earlier: Decision, later: Decision, effort: Effort) -> bool:
+    """Whether the later decision only takes the other side of a tie, with the first victims still there."""
+    timelines, ids = later.scene.timelines_on(later.site.name), later.outcome.ids
+    spared = {resident.id for resident in later.site.residents} - ids
+    return any(
+        timelines[uid].first(lambda pod: is_marked(pod.body)) for uid in earlier.outcome.ids & spared
+    ) and any(outcomes_on(earlier.site, earlier.scene.preemptor.priority, effort, including=ids, within=ids))
+
+
+def _decisions(
     scene: Scene, node: str, effort: Effort, *, including: Collection[str], within: Collection[str] | None
 ) -> Iterator[Decision]:
     """Each allowed decision whose victims on the node include some pods and lie within others."""
+    too_dear = None  # the least cost that some other node is known to undercut
     for age, site in enumerate(scene.views(node, effort)):
         if site is None:
             continue
         for outcome in outcomes_on(
             site, scene.preemptor.priority, effort, including=including, within=within
         ):
+            if too_dear and outcome.cost >= too_dear:
+                continue
             oldest = age
             for rival in sorted(scene.nodes.keys() - {node}):
                 needed = _age_of_losing_view(scene, rival, outcome.cost, effort)
                 if needed is None:
+                    too_dear = outcome.cost
                     break
                 oldest = max(oldest, needed)
             else:

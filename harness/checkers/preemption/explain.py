@@ -31,7 +31,7 @@ def comparison(scene: Scene, node: str, victims: Collection[str]) -> list[str]:
         roomy = [site.name for site in sites if site.fits]
         nothing = f"no victim: {roomy[0]} had room" if roomy else "no victim: no node could be cleared"
         expected = ", or ".join(_phrase(scene, one) for one in allowed[:_SHOWN_OUTCOMES]) or nothing
-    saw = f"{_names(scene, node, victims)} on {node}"
+    saw = f"{_names(scene, victims)} on {node}"
     involved = {node, *(outcome.node for outcome in allowed[:_SHOWN_OUTCOMES])}
     return [
         *table([("expected", expected), ("saw", saw)]),
@@ -51,7 +51,7 @@ def ranking(scene: Scene, sites: Sequence[Site], victims: Collection[str]) -> li
                     for name in sorted(resident.budgets)
                 )
                 fate = "victim" if resident.id in victims else ""
-                rows.append(_row(scene, scene.pod(site.name, resident.id), site.name, budgets, fate))
+                rows.append(_row(scene, scene.pod(resident.id), site.name, budgets, fate))
     resources = (resource.rpartition("/")[2] for resource in scene.demand.resources[1:])
     heading = ("node", "pod", "priority", "started", *resources, "budget", "")
     more = [f"and {len(rows) - _SHOWN_PODS} more pods"] if len(rows) > _SHOWN_PODS else []
@@ -61,7 +61,7 @@ def ranking(scene: Scene, sites: Sequence[Site], victims: Collection[str]) -> li
 def broken_budgets(decision: Decision) -> list[str]:
     """An account of the budgets that the decision overspent, if any, and of the scheduler's alternatives."""
     scene, site, outcome, _ = decision
-    victims = [scene.pod(site.name, victim.id).body for victim in outcome.victims]
+    victims = [scene.pod(victim.id).body for victim in outcome.victims]
     lines = []
     for budget in scene.budgets:
         taken = [name_of(pod) for pod in victims if covers(budget, pod) and is_ready(pod)]
@@ -88,11 +88,11 @@ def _alternative(scene: Scene) -> str:
 
 
 def _phrase(scene: Scene, outcome: Outcome) -> str:
-    return f"{_names(scene, outcome.node, outcome.ids)} on {outcome.node}"
+    return f"{_names(scene, outcome.ids)} on {outcome.node}"
 
 
-def _names(scene: Scene, node: str, uids: Collection[str]) -> str:
-    return " and ".join(sorted(name_of(scene.pod(node, uid).body) for uid in uids))
+def _names(scene: Scene, uids: Collection[str]) -> str:
+    return " and ".join(sorted(name_of(scene.pod(uid).body) for uid in uids))
 
 
 def _row(scene: Scene, pod: Pod, node: str, budgets: str, fate: str) -> tuple[object, ...]:

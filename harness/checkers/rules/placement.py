@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 
@@ -39,6 +39,12 @@ class Pod:
     def started(self) -> float:
         stamp = dig(self.body, "status", "startTime")
         return datetime.fromisoformat(stamp).timestamp() if stamp else math.inf
+
+    @cached_property
+    def essence(self) -> Hashable:
+        """Versions that agree in this look the same to the scheduler."""
+        labels = tuple(labels_of(self.body).items())
+        return self.uid, self.started, is_terminating(self.body), labels, tuple(self.requests.items())
 
     @cached_property
     def host_ports(self) -> list[Json]:
@@ -85,6 +91,10 @@ class Demand:
         if any(term.get("namespaceSelector") for term in (*self._seeks, *self.pod.repels)):
             return "a namespace selector"
         return None
+
+    def competes_with(self, other: Pod) -> bool:
+        wants_the_same = any(resource in other.requests for resource in self.resources[1:])
+        return wants_the_same or _share_a_port(self.pod, other) or any(self._clashes(other))
 
     def is_open(self, node: Json) -> bool:
         """Whether the node passes the filters that removing pods from it cannot change."""
