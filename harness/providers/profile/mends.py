@@ -1,14 +1,13 @@
 """Turning a schema error into the file, the key and the mend."""
 
-import difflib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 from pydantic_core import ErrorDetails
 
 from harness.documents import Document
 from harness.errors import HarnessError
-from harness.providers.profile.schema import ProfileFile, Section
+from harness.providers.profile.schema import ProfileFile, Section, unknown
 
 _TYPE_MENDS = {
     "dict_type": "write a map of `key: value`",
@@ -37,13 +36,6 @@ def explained(problem: ErrorDetails, lineage: Sequence[Document]) -> HarnessErro
         message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "make it")
         mend = _TYPE_MENDS.get(problem["type"], message)
     return refusal(document, keys, mend)
-
-
-def unknown(what: str, given: str, known: Iterable[str]) -> str:
-    choices = sorted(known)
-    if close := difflib.get_close_matches(given, choices, n=1):
-        return f"unknown {what}; did you mean {close[0]}?"
-    return f"unknown {what}; choose from {', '.join(choices)}"
 
 
 def _depth_reached(value: Any, keys: Keys) -> int:

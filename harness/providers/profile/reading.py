@@ -1,5 +1,6 @@
 """Finding a profile, merging in its parents and checking the result."""
 
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,10 @@ from pydantic import ValidationError
 from harness import bundled
 from harness.documents import Document, read_documents
 from harness.errors import HarnessError
-from harness.providers.profile.mends import Keys, explained, refusal, unknown
+from harness.providers.profile.mends import Keys, explained, refusal
 from harness.providers.profile.model import ApiServer, Component, Node, Profile
 from harness.providers.profile.patches import DIRECTIVE, REPLACE, composed, patched
-from harness.providers.profile.schema import ProfileFile
+from harness.providers.profile.schema import ProfileFile, unknown
 
 VERSION = 1
 _LONGEST_LINEAGE = 32
@@ -53,7 +54,8 @@ def _locate(name: str, directory: Path) -> Path | None:
     if name in _bundled_names():
         return bundled.PROFILES / f"{name}.yaml"
     path = directory / name
-    return path.absolute() if name and path.exists() else None
+    # Path.exists raises on a name that is too long.
+    return path.absolute() if name and os.path.exists(path) else None  # noqa: PTH110
 
 
 def _not_found(name: str) -> str:

@@ -1,7 +1,8 @@
 """What a profile may say once its parents are merged in. Each ValueError here is worded as the mend."""
 
+import difflib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -9,12 +10,20 @@ from pydantic.alias_generators import to_camel
 
 from harness.errors import HarnessError
 from harness.kube.quantity import parse_quantity
+from harness.providers.profile.kubelet_keys import KUBELET_KEYS
 
 MOST_NODES = 1000
 
 _MI = 2**20
 _LABEL_PART = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
 _LABEL_KEY = rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_LABEL_PART}"
+
+
+def unknown(what: str, given: str, known: Iterable[str]) -> str:
+    choices = sorted(known)
+    if close := difflib.get_close_matches(given, choices, n=1):
+        return f"unknown {what}; did you mean {close[0]}?"
+    return f"unknown {what}; choose from {', '.join(choices)}"
 
 
 def _matching(pattern: str, mend: str) -> AfterValidator:
@@ -69,6 +78,28 @@ class Configured(Flagged):
     config: dict[str, Any] = {}
 
 
+class KubeletConfig(Section):
+    """Values are for the kubelet to judge, except those that a provider has to read."""
+
+    model_config = ConfigDict(extra="allow")
+
+    eviction_hard: dict[str, str] = {}
+    eviction_soft: dict[str, str] = {}
+    eviction_soft_grace_period: dict[str, str] = {}
+    eviction_minimum_reclaim: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _has_known_keys(self) -> "KubeletConfig":
+        for key in self.model_extra or ():
+            if key not in KUBELET_KEYS:
+                raise ValueError(f"{key}: {unknown('key', key, KUBELET_KEYS)}")
+        return self
+
+
+class Kubelet(Flagged):
+    config: KubeletConfig = KubeletConfig()
+
+
 class Admitting(Flagged):
     admission: dict[str, dict[str, Any]] = {}
 
@@ -87,7 +118,7 @@ class Pool(Section):
     cpu: Cpu | None = None
     labels: dict[LabelKey, LabelValue] = {}
     taints: list[Taint] = []
-    kubelet: Configured = Configured()
+    kubelet: Kubelet = Kubelet()
 
 
 class ProfileFile(Section):
@@ -101,7 +132,7 @@ class ProfileFile(Section):
     scheduler: Configured = Configured()
     controller_manager: Flagged = Flagged()
     kube_proxy: Configured = Configured()
-    kubelet: Configured = Configured()
+    kubelet: Kubelet = Kubelet()
 
     @model_validator(mode="after")
     def _has_nodes(self) -> "ProfileFile":
