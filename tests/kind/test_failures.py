@@ -59,8 +59,8 @@ def test_an_image_that_cannot_be_pulled():
     assert "kube-harness image node" in message
 
 
-def test_an_image_of_another_version():
-    assert ", not 1.29: ask for" in refusal("--version=1.29")
+def test_an_image_of_another_version(profile):
+    assert ", not 1.29: ask for" in refusal("--version=1.29", profile(ONE_NODE))
 
 
 def test_a_kind_configuration_that_kind_refuses(profile):
@@ -75,9 +75,9 @@ def test_a_component_that_dies_at_start(profile):
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=lambda how: how.name)
-def test_a_signal_while_the_nodes_are_being_made(profile, how):
+def test_a_signal_while_the_nodes_are_being_made(how):
     containers = docker("ps", "--all", "--quiet")
-    with subprocess.Popen([*UP, profile(ONE_NODE)]) as up:
+    with subprocess.Popen(UP) as up:
         wait_until("a node to appear", lambda: docker("ps", "--all", "--quiet") != containers)
         up.send_signal(how)
 

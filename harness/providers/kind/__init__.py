@@ -37,7 +37,7 @@ def attach(home: Home) -> RunningCluster:
 
 
 def remove(home: Home) -> None:
+    from harness.providers.kind.creation import remove_nodes
+
     if state := home.load():
-        engine = Engine(**state["engine"])
-        if containers := engine.containers_of(state["cluster"]):
-            engine.run("rm", "--force", "--volumes", *containers)
+        remove_nodes(Engine(**state["engine"]), state["cluster"], home)

@@ -1,10 +1,9 @@
-"""Running `kind create cluster`, and giving up as soon as a component keeps dying."""
+"""Making the nodes with `kind create cluster`, giving up once a component keeps dying, and removing them."""
 
+import fcntl
 import json
-import os
 import re
 import shutil
-import signal
 import subprocess
 import time
 from contextlib import suppress
@@ -15,16 +14,17 @@ from harness.errors import HarnessError
 from harness.kube.objects import Json
 from harness.providers.kind import scripts
 from harness.providers.kind.engine import Engine
+from harness.providers.kind.waiting import wait_until
 from harness.providers.lifecycle import uninterrupted
 from harness.providers.registry import Home
 from harness.terminal import progress
 from harness.tools import pinned_prefix
 
+_LOG = "kind.log"
 _CREATE_SECONDS = 600
 _LOOK_SECONDS = 4
 _LAST_LINES = 15
 _STEP = re.compile(r"^ • ([-A-Za-z ]*[A-Za-z])", re.MULTILINE)
-_STEP_AFTER_CONTAINERS = "Writing configuration"
 
 
 def create(engine: Engine, cluster: str, configuration: Json, home: Home) -> None:
@@ -34,8 +34,9 @@ def create(engine: Engine, cluster: str, configuration: Json, home: Home) -> Non
         # --retain leaves the logs to read. The caller removes the nodes.
         *("--kubeconfig", str(home.path / "kubeconfig"), "--retain"),
     ]
-    log = home.write("kind.log", "")
+    log = home.write(_LOG, "")
     with log.open("w") as output:
+        fcntl.flock(output, fcntl.LOCK_EX)  # inherited, so it is held for as long as kind lives
         kind = subprocess.Popen(
             command,
             env=engine.environment(),
@@ -46,11 +47,28 @@ def create(engine: Engine, cluster: str, configuration: Json, home: Home) -> Non
         )
     try:
         _follow(kind, log, engine, cluster)
-    finally:
+    except BaseException:
         with uninterrupted():
-            _stop(kind, log)
+            remove_nodes(engine, cluster, home)
+            kind.wait()
+        raise
     if kind.returncode:
         raise HarnessError(f"kind could not create the cluster:\n{_indented(_complaint(log))}")
+
+
+def remove_nodes(engine: Engine, cluster: str, home: Home) -> None:
+    """Remove nodes until none is left and kind, which gives up once they vanish, can make no more.
+
+    Killing kind would not do: the engine finishes making a container even when its client has died.
+    """
+
+    def all_gone() -> bool:
+        kind_has_ended = not _is_locked(home.path / _LOG)
+        if containers := engine.containers_of(cluster):
+            engine.attempt("rm", "--force", "--volumes", *containers)
+        return kind_has_ended and not containers
+
+    wait_until(f"{engine.program} to remove the containers of {cluster}", all_gone)
 
 
 def refuse_if_crashing(engine: Engine, cluster: str) -> None:
@@ -81,16 +99,13 @@ def _follow(kind: subprocess.Popen[bytes], log: Path, engine: Engine, cluster: s
             )
 
 
-def _stop(kind: subprocess.Popen[bytes], log: Path) -> None:
-    # The engine finishes making a container even if its client is killed, and that one would be left behind.
-    deadline = time.monotonic() + scaled(60)
-    while _STEP_AFTER_CONTAINERS not in _steps(log) and time.monotonic() < deadline:
-        if not _still_runs_after(kind, 0.1):
-            break
-    if kind.poll() is None:
-        with suppress(ProcessLookupError):
-            os.killpg(kind.pid, signal.SIGKILL)
-        kind.wait()
+def _is_locked(path: Path) -> bool:
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 def _still_runs_after(process: subprocess.Popen[bytes], seconds: float) -> bool:

@@ -46,19 +46,15 @@ def ensure_node_image(engine: Engine, image: str) -> None:
         ) from error
 
 
-def check_version(engine: Engine, image: str, version: str) -> None:
+def check_version(held: str, wanted: str) -> None:
     """Refuse an image of another version, or a version matrix could test one version four times."""
-    held = engine.attempt("run", "--rm", "--network=none", "--entrypoint=cat", "--", image, "/kind/version")
-    if held is None:
-        raise HarnessError(f"{image} is not a node image for kind: it has no /kind/version")
-    minor = ".".join(held.strip().removeprefix("v").split(".")[:2])
-    if minor == version:
+    if held == wanted:
         return
-    if minor in KUBERNETES_VERSIONS:
+    if held in KUBERNETES_VERSIONS:
         raise HarnessError(
-            f"{image} holds Kubernetes {minor}, not {version}: ask for {minor}, or change the image"
+            f"the node image holds Kubernetes {held}, not {wanted}: ask for {held}, or change it"
         )
-    progress(f"{image} holds Kubernetes {minor}, which is used in place of {version}")
+    progress(f"The node image holds Kubernetes {held}, which is used in place of {wanted}")
 
 
 def stress_image_archive(engine: Engine, wish: str | None, directory: Path) -> Path | None:

@@ -56,13 +56,20 @@ def finish_profile(api: Api, profile: Profile, stress_image: str) -> None:
     for argument in profile.kube_proxy.arguments():
         change = {"op": "add", "path": "/spec/template/spec/containers/0/command/-", "value": argument}
         api.patch(api.get("DaemonSet", "kube-proxy", "kube-system"), [change], style="json")
-    # On a worker, CoreDNS and the storage provisioner would take room and be evicted along with our pods.
+    _keep_add_ons_off_workers(api)
+
+
+def _keep_add_ons_off_workers(api: Api) -> None:
+    """On a worker, CoreDNS and the storage provisioner would take room and be evicted along with our pods."""
     placement = {
         "nodeSelector": {_CONTROL_PLANE: ""},
         "tolerations": [{"key": _CONTROL_PLANE, "operator": "Exists"}],
     }
     for add_on in api.list("Deployment"):
-        api.patch(add_on, {"spec": {"template": {"spec": placement}}})
+        pods = [pod for pod in api.list("Pod") if name_of(pod).startswith(f"{name_of(add_on)}-")]
+        placed = [pod for pod in pods if pod["spec"].get("nodeName") in control_planes(api)]
+        if len(placed) < add_on["spec"]["replicas"]:  # they usually land there before a worker joins
+            api.patch(add_on, {"spec": {"template": {"spec": placement}}})
 
 
 def await_readiness(api: Api, profile: Profile, look_for_crashes: Callable[[], None]) -> None:

@@ -31,6 +31,7 @@ def start_cluster(request: ClusterRequest, home: Home, engine: Engine) -> KindCl
 
     look_for_crashes = partial(creation.refuse_if_crashing, engine, name)
     with closing(Api(home.path / "kubeconfig")) as api:
+        images.check_version(".".join(map(str, api.version)), str(request.version))
         settling.await_registration(api, len(configuration["nodes"]), look_for_crashes)
         containers = settling.containers_by_node(api)
         state |= {
@@ -65,5 +66,4 @@ def _with_images(nodes: list[Json], request: ClusterRequest, engine: Engine) -> 
     ]
     for image in sorted({str(node["image"]) for node in nodes}):
         images.ensure_node_image(engine, image)
-        images.check_version(engine, image, version)
     return nodes
