@@ -101,7 +101,7 @@ def reload_under_load(subject, files):
         log.read()
         write_files(subject.program.home, files)
         subject.times, deadline, loaded = [], time.monotonic() + 900, 0
-        while loaded < len(files):
+        while loaded < len(METRICS):
             assert time.monotonic() < deadline, "the cache was not reloaded"
             for _ in range(BATCH):
                 assert len(subject.ask()) == 4
@@ -153,9 +153,7 @@ def main():
         rows.append(row("  while reloading", many.times, baseline))
     print("\n".join(table([("", "median ms", "p99 ms", "slowest ms", "median / nothing"), *rows])))
     size = max(map(len, large.values()))
-    print(
-        f"memory: {steady >> 20} MiB, and {peak >> 20} MiB with the child that reads a file of {size >> 20} MiB"
-    )
+    print(f"memory: {steady >> 20} MiB, and {peak >> 20} MiB while a child reads a file of {size >> 20} MiB")
 
 
 if __name__ == "__main__":

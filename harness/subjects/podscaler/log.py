@@ -3,9 +3,11 @@
 The `logging` module would cost more than the rest of an admission.
 """
 
+import asyncio
 import logging
 import sys
 import time
+from collections import deque
 from contextlib import suppress
 from functools import lru_cache
 
@@ -15,6 +17,7 @@ LEVELS = {"trace": 0, "debug": 1, "info": 2, "warn": 3, "warning": 3, "error": 4
 
 _threshold = LEVELS["debug"]
 _style = "json"
+_waiting: deque[dict[str, object]] = deque()
 
 
 def configure(level: str, style: str) -> None:
@@ -28,17 +31,30 @@ def adopt_libraries() -> None:
 
 
 def write(level: str, message: str, members: dict[str, object]) -> None:
+    """In the event loop, lines wait until the answer that is being worked on has gone out."""
     if LEVELS[level] < _threshold:
         return
-    entry = {"time": _timestamp(int(time.time())), "level": level, "msg": message, **members}
-    if _style == "json":
-        line = orjson.dumps(entry, default=str).decode()
-    else:
-        line = " ".join(
-            f"{name}={orjson.dumps(value, default=str).decode()}" for name, value in entry.items()
-        )
+    _waiting.append({"time": _timestamp(int(time.time())), "level": level, "msg": message, **members})
+    try:
+        asyncio.get_running_loop().call_soon(_flush)
+    except RuntimeError:
+        _flush()
+
+
+def _flush() -> None:
+    lines = []
+    with suppress(IndexError):
+        while True:
+            lines.append(_line(_waiting.popleft()))
     with suppress(OSError):  # a full disk must not stop admissions
-        sys.stderr.write(line + "\n")
+        sys.stderr.write("".join(lines))
+
+
+def _line(entry: dict[str, object]) -> str:
+    if _style == "json":
+        return orjson.dumps(entry, default=str).decode() + "\n"
+    words = (f"{name}={orjson.dumps(value, default=str).decode()}" for name, value in entry.items())
+    return " ".join(words) + "\n"
 
 
 def info(message: str, **members: object) -> None:

@@ -41,6 +41,7 @@ def amount(resource: Resource, text: str | float) -> int:
         raise ValueError(str(error)) from None
 
 
+@lru_cache(maxsize=4096)
 def spelled(resource: Resource, amount: int) -> str:
     """An amount as the quantity that means exactly that."""
     if resource == "cpu":

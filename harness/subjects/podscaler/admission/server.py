@@ -48,9 +48,12 @@ class Endpoint:
             response = await review.answer(self._scaler, await request.read())
         except web.HTTPRequestEntityTooLarge:
             response = review.refusal(413, f"the review is larger than {LARGEST_BODY} bytes")
-        self._requests.inc()
-        self._latency.observe(time.perf_counter() - started)
+        asyncio.get_running_loop().call_soon(self._count, time.perf_counter() - started)
         return web.Response(body=review.reply(response), content_type="application/json")
+
+    def _count(self, seconds: float) -> None:
+        self._requests.inc()
+        self._latency.observe(seconds)
 
 
 async def run(flags: Flags) -> None:

@@ -49,10 +49,13 @@ class _Axis:
 
 
 def _bars(histogram: Histogram, axis: _Axis) -> Iterator[str]:
-    tallest, scale = max(histogram.counts.values()), AMOUNT_PER_SAMPLE[axis.resource]
+    """Bins grow tenfold in width at each power of ten, so it is a bar's area that shows its count."""
+    scale = AMOUNT_PER_SAMPLE[axis.resource]
+    widths = {bin_: max(1, axis.x(bin_.width * scale) - axis.x(0)) for bin_ in histogram.counts}
+    tallest = max(count / widths[bin_] for bin_, count in histogram.counts.items())
     for bin_, count in histogram.bins():
         low, high = bin_.start * scale, (bin_.start + bin_.width) * scale
-        width, height = max(1, axis.x(high) - axis.x(low)), max(1, count / tallest * (_AXIS - _TOP))
+        width, height = widths[bin_], max(1, count / widths[bin_] / tallest * (_AXIS - _TOP))
         span = f"{readable(axis.resource, low)} to {readable(axis.resource, high)}"
         yield f'<rect x="{axis.x(low)}" y="{_AXIS - height:.1f}" width="{width:.1f}" height="{height:.1f}">'
         yield f"<title>{span}: {count:,} samples</title></rect>"

@@ -1,0 +1,65 @@
+import sys
+import time
+
+import pytest
+import yaml
+from prometheus_client import CollectorRegistry, Metric, start_http_server
+
+from harness.errors import HarnessError
+from harness.images import Layer, write_archive
+from harness.subjects.podscaler.deploy import manifests
+from harness.subjects.podscaler.deploy.image import Image, named_image
+from harness.subjects.podscaler.deploy.monitoring import ALERTS, prometheus, scrape_job
+from harness.subjects.podscaler.flags import read_flags
+
+
+def arguments(*, is_ours):
+    deployment = manifests.deployment("image", manifests.PRODUCTION_FLAGS, {}, is_ours=is_ours)
+    return deployment["spec"]["template"]["spec"]["containers"][0]["args"]
+
+
+def test_our_image_is_told_to_listen_beyond_loopback_and_to_report_nowhere():
+    flags = read_flags(arguments(is_ours=True))
+    assert (flags["bind-address"], flags["report-address"]) == ("0.0.0.0", "")
+
+
+def test_another_image_gets_no_flag_of_ours_and_reports_to_its_own_loopback():
+    flags = read_flags(arguments(is_ours=False))
+    assert (flags["bind-address"], flags["report-address"]) == ("127.0.0.1", "http://127.0.0.1:9")
+
+
+def test_an_image_is_given_by_name_or_as_an_archive(tmp_path):
+    archive = write_archive(tmp_path / "saved", "example.test/scaler:7", [Layer()])
+    assert named_image(str(archive)) == Image("example.test/scaler:7", archive)
+    assert named_image("example.test/scaler:7") == Image("example.test/scaler:7")
+    with pytest.raises(HarnessError, match="not the archive of a tagged image"):
+        named_image(str(tmp_path / "missing.tar"))
+
+
+@pytest.mark.live
+@pytest.mark.skipif(sys.platform != "linux", reason="the pinned Prometheus is fetched for Linux")
+def test_the_alert_sees_each_warning_even_the_first_and_none_for_a_build(tmp_path):
+    def at(minute):
+        return start + 60 * minute
+
+    class PastHalfHour:
+        """A step is warned about at minutes 2 and 21, and a Build all along."""
+
+        def collect(self):
+            metric = Metric("pod_scaler_admission_high_determined_resource", "", "gauge")
+            for minute in range(2, 31):
+                for kind, count in (("step", 1 + (minute >= 21)), ("build", minute)):
+                    metric.add_sample(metric.name, {"workload_type": kind}, count, at(minute))
+            yield metric
+
+    start, registry = int(time.time()) - 31 * 60, CollectorRegistry()
+    registry.register(PastHalfHour())
+    server, _ = start_http_server(0, "127.0.0.1", registry)
+    expression = yaml.safe_load(ALERTS.read_text())["groups"][0]["rules"][0]["expr"]
+    try:
+        with prometheus([scrape_job("webhook", f"127.0.0.1:{server.server_port}")], tmp_path) as started:
+            alerts = {minute: len(started.values(expression, at=at(minute))) for minute in (1, 4, 15, 23, 30)}
+    finally:
+        server.shutdown()
+        server.server_close()
+    assert alerts == {1: 0, 4: 1, 15: 0, 23: 1, 30: 0}
