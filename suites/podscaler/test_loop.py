@@ -1,0 +1,103 @@
+"""From what a container really uses, through Prometheus and the producer, to the next pod."""
+
+import json
+
+import pytest
+
+from harness import behaviour, burn_cpu, hold_memory, needs, pod, untouched
+from harness.cluster.kubelet import Kubelet
+from harness.kube.objects import name_of, uid_of
+from harness.kube.quantity import mebibytes, parse_quantity
+from harness.subjects.podscaler.deploy.installation import STRICTLY_SCALED
+from harness.subjects.podscaler.deploy.monitoring import monitoring
+
+from .caches import METRICS, step_labels
+from .scaler import require_resources
+from .workloads import PROW_JOB, resources_of, step
+
+pytestmark = [pytest.mark.conformance, needs("kubelet", "cluster-wide")]
+
+HELD = 60 * 2**20
+ASKED = {"memory": "20Mi"}
+
+
+def await_samples(expect, prometheus, query, series=1):
+    """The producer's window ends a moment ago, so the samples must be a little older than that."""
+
+    def recorded():
+        found = len(prometheus.values(f"min_over_time(({query})[1s:1s] offset 2s)"))
+        assert found == series, f"{found} of {series} series"
+
+    expect.retrying(f"Prometheus has {query}", recorded, within=90)
+
+
+@behaviour("PS-1", "PS-17", "PS-22", "PS-29", "PS-33")
+def test_the_next_pod_of_a_workload_gets_what_the_last_one_used_and_that_one_is_untouched(
+    scaler, cluster, expect
+):
+    namespace, node = cluster.namespace("loop", labels=STRICTLY_SCALED), cluster.node()
+    scaler.installation.settle()
+    first = namespace.start(step("learner", requests=ASKED, does=[hold_memory(HELD)], on=node))
+    kubelet = Kubelet(cluster.api, name_of(node))
+
+    def holds_its_memory():
+        assert kubelet.sample().pods.get(uid_of(first), {}).get("memory", 0) >= HELD, "not yet"
+
+    expect.retrying("the pod holds its memory", holds_its_memory, within=60)
+    working_set = f'{METRICS["memory"]}{{namespace="{namespace.name}",container="main"}}'
+    with monitoring(cluster, [node]) as prometheus:
+        await_samples(expect, prometheus, f"{working_set} >= {HELD}")
+        cache = prometheus.produce()
+        (most,) = prometheus.values(f"max_over_time({working_set}[10m])")
+
+    scaler.run_with(cache=cache)
+
+    given = parse_quantity(resources_of(scaler.admit(step("learner", requests=ASKED)))["requests"]["memory"])
+    # A bin is 1e6 bytes wide here, and the buffer is a fifth.
+    least, greatest = 1.2 * (HELD - 1e6), 1.2 * (most + 1e6)
+    assert least <= given <= greatest, (
+        f"expected {mebibytes(least)} to {mebibytes(greatest)} after a use of {mebibytes(most)}, "
+        f"saw {mebibytes(given)}"
+    )
+    updated = namespace.patch(first, {"metadata": {"labels": {"updated": "true"}}})
+    require_resources("the running pod", resources_of(updated), {"requests": ASKED})
+    expect.now(untouched(first))
+
+
+@behaviour("PS-17", "PS-18", "PS-48")
+def test_the_producer_files_each_family_apart_and_escalates_the_killed_and_the_throttled(
+    cluster, namespace, expect
+):
+    node = cluster.node()
+    plain = {name: value for name, value in step_labels("acme").items() if not name.endswith(".step")}
+    job = PROW_JOB | {"prow.k8s.io/job": "pull-lint"}
+    namespace.create(step("killed", limits={"memory": "24Mi"}, does=[hold_memory("64Mi")], on=node))
+    namespace.create(step("throttled", limits={"cpu": "50m"}, does=[burn_cpu(cores=1)], on=node))
+    for name, labels in (("job", job), ("plain", plain), ("other", {})):
+        namespace.create(pod(name, labels=labels, does=[hold_memory("8Mi")], on=node))
+
+    here = f'namespace="{namespace.name}",container="main"'
+    throttled, periods = (
+        f"rate(container_cpu_cfs_{n}_total{{{here}}}[1h])" for n in ("throttled_periods", "periods")
+    )
+    with monitoring(cluster, [node]) as prometheus:
+        await_samples(
+            expect, prometheus, f'{METRICS["memory"]}{{{here},pod=~"job|plain|other"}} > 8e6', series=3
+        )
+        await_samples(expect, prometheus, f"{throttled} / {periods} > 0.5")
+        await_samples(
+            expect,
+            prometheus,
+            f'kube_pod_container_status_last_terminated_reason{{{here},reason="OOMKilled"}}',
+        )
+        cache = {path: json.loads(text) for path, text in prometheus.produce().items()}
+
+    def filed(family, resource):
+        keys = map(json.loads, cache[f"{family}/{METRICS[resource]}.json"]["data_by_meta_data"])
+        return {(key["target"], key["pod"]) for key in keys} - {("unit", "killed")}
+
+    expect.equal("the Prow jobs", filed("prowjobs", "memory"), {("lint", "")})
+    expect.equal("the other CI pods", filed("pods", "memory"), {("unit", "plain")})
+    expect.equal("the steps", filed("steps", "cpu"), {("unit", "throttled")})
+    escalated = {"step/killed-main": {"memory_level": 1}, "step/throttled-main": {"cpu_level": 1}}
+    expect.equal("the escalations", cache["escalations/v1.json"], escalated)
