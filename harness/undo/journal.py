@@ -107,7 +107,7 @@ def address_of(running: RunningCluster, api: Api) -> Address:
         running.name,
         str(running.kubeconfig.absolute()),
         running.context,
-        api._transport.server,
+        api.server,
     )
 
 

@@ -10,7 +10,7 @@ from harness.errors import HarnessError
 from harness.kube import Api
 from harness.providers import ClusterRequest, RunningCluster, registry
 from harness.undo.file import Address, JournalFile, journal_directory, read_journal
-from harness.undo.journal import Journal, address_of
+from harness.undo.journal import Journal
 from harness.undo.steps import Step
 
 _SETTLE_SECONDS = 120
@@ -43,10 +43,10 @@ def _recover(file: JournalFile, live: list[Path]) -> list[str]:
         file.remove()
         return []
     with closing(Api(running.kubeconfig, running.context)) as api:
-        if (server := address_of(running, api).server) != address.server:
+        if api.server != address.server:
             if address.provider == "existing":
                 raise HarnessError(
-                    f"it is for {address.server}, but {address.kubeconfig} now leads to {server}"
+                    f"it is for {address.server}, but {address.kubeconfig} now leads to {api.server}"
                 )
             file.remove()  # a later cluster of the same name
             return []

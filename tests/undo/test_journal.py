@@ -25,7 +25,7 @@ def world(tmp_path, monkeypatch):
     monkeypatch.setenv("KUBE_HARNESS_STATE", str(tmp_path / "state"))
     world = Mock()
     world.running.configure_mock(provider="native", name="kept", kubeconfig=tmp_path, context=None)
-    world.api._transport.server = "https://127.0.0.1:40001"
+    world.api.server = "https://127.0.0.1:40001"
     world.api.refresh.side_effect = ApiError(404, {})
     monkeypatch.setattr(recovery, "_find", lambda address: world.running)
     monkeypatch.setattr(recovery, "Api", lambda *arguments: world.api)
@@ -122,14 +122,14 @@ def test_cleanup_leaves_a_live_run_s_fault_even_if_a_killed_run_made_the_same(wo
 
 def test_cleanup_spares_a_later_cluster_of_the_same_name(world):
     killed(journal_with(world, SHOP))
-    world.api._transport.server = "https://127.0.0.1:40002"
+    world.api.server = "https://127.0.0.1:40002"
     assert (recovery.recover(), done(world), on_disk()) == ([], [], [])
 
 
 def test_cleanup_refuses_a_kubeconfig_that_now_leads_elsewhere(world):
     world.running.provider = "existing"
     killed(journal_with(world, SHOP))
-    world.api._transport.server = "https://127.0.0.1:40002"
+    world.api.server = "https://127.0.0.1:40002"
     with pytest.raises(HarnessError, match="now leads to"):
         recovery.recover()
     assert (done(world), on_disk()) == ([], [SHOP])

@@ -41,7 +41,7 @@ def render_timeline(history: History, *, title: str = "", findings: Iterable[Fin
         *map(_finding, shown),
         _more(len(unmet) - len(shown), "more finding"),
         element("ol", *map(_entry, moments)),
-        _more(untold, "later or lesser moment"),
+        _more(untold, "other moment"),
         _toolbar(),
     )
     return (

@@ -150,7 +150,7 @@ class _Reader:
 
     def _event(self, record: Record) -> None:
         event = record.body
-        subject, message = event.get("involvedObject", {}), event.get("message", "")
+        subject, message = event.get("involvedObject", {}), event.get("message") or ""
         if event.get("reason") == "Preempted" and (match := _PREEMPTOR.match(message)):
             self._preemptors.setdefault(subject.get("uid", ""), match[1])
         elif event.get("reason") == "FailedCreate" and record.type in ("added", "modified"):

@@ -92,7 +92,7 @@ def _failure_burst(scene: Scene, name: str, burst: list[Second]) -> Moment:
     if near := [candidate for candidate in candidates if earliest <= candidate[0] <= latest]:
         since, what = max(near)
         text += f", from when {what}" if at - since < 0.1 else f", from {length(at - since)} after {what}"
-        at = max(at, since)
+        at = max(at, since + 0.001)  # so that it is told second
     commonest = Counter(error.text for error in errors).most_common(1)
     return Moment(at, Tone.HARM, text, shorten(commonest[0][0], _DETAIL_LENGTH) if errors else "")
 

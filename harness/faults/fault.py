@@ -1,0 +1,118 @@
+"""What every fault is made of: say what it needs, save the undo, strike, confirm, and heal."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import update_wrapper
+from typing import Concatenate, Generic, ParamSpec
+
+from harness.capability import Capability
+from harness.clock import scaled
+from harness.cluster import Cluster, Namespace
+from harness.cluster.kubelet import poll
+from harness.errors import Inconclusive
+from harness.expect import Condition, ExpectationFailed
+from harness.expect.waiting import Vigil, retry_until
+from harness.kube import ApiError, Unreachable
+from harness.undo import Step
+
+P = ParamSpec("P")
+
+# Asks the cluster itself, not the history, and says what is still amiss; None or "" when nothing is.
+Probe = Callable[[], str | None]
+
+_SECONDS = 90
+
+
+class Fault(Generic[P]):
+    """A generator made into a context manager that is refused on a cluster without its `needs`."""
+
+    def __init__(
+        self, body: Callable[Concatenate[Cluster, P], Iterator[None]], needs: Sequence[Capability]
+    ) -> None:
+        update_wrapper(self, body)
+        self.needs = needs
+        self._body = body
+
+    @contextmanager
+    def __call__(self, cluster: Cluster, /, *arguments: P.args, **options: P.kwargs) -> Iterator[None]:
+        __tracebackhide__ = True
+        cluster.require(*self.needs)
+        yield from self._body(cluster, *arguments, **options)
+
+
+def fault(*needs: Capability) -> Callable[[Callable[Concatenate[Cluster, P], Iterator[None]]], Fault[P]]:
+    return lambda body: Fault(body, needs)
+
+
+@contextmanager
+def injected(
+    cluster: Cluster, name: str, target: str, *, undo: Sequence[Step] = (), healed: Probe | None = None
+) -> Iterator[None]:
+    """The frame around a fault. The block runs only once `undo` is on disk.
+
+    Afterwards it waits for the cluster to heal, even if the block failed, for the next test's sake.
+    """
+    __tracebackhide__ = True
+    note = {"name": name, "target": target}
+    begun, failure = False, None
+    with cluster.recorder.step(f"fault: {name} ({target})"):
+        try:
+            with cluster.journal.undoing(*undo):
+                cluster.recorder.note("fault", note | {"phase": "start"})
+                begun = True
+                try:
+                    yield
+                except Exception as error:
+                    failure = error
+        finally:
+            if begun:
+                cluster.recorder.note("fault", note | {"phase": "end"})
+        amiss = _settle(lambda: _unfinished(cluster, undo) or (healed and healed()))
+        if failure:
+            raise failure
+        if amiss:
+            raise ExpectationFailed(f"the cluster heals after the {name}", amiss)
+
+
+def confirm(cluster: Cluster, effect: Condition | Probe) -> None:
+    """Wait for the sign that a fault has struck. Without it, what the test sees next means nothing."""
+    __tracebackhide__ = True
+    if isinstance(effect, Condition):
+        cluster.recorder.catch_up(own_writes_only=True)
+        with cluster.recorder.follow() as cursor:
+            vigil = Vigil(effect, cursor)
+            retry_until(vigil.decided, cursor, scaled(_SECONDS))
+        amiss = None if vigil.seen.holds else f"expected {effect.expected}; saw {vigil.seen.saw}"
+    else:
+        amiss = _settle(effect)
+    if amiss:
+        raise Inconclusive(f"the fault did not take effect: {amiss}")
+
+
+def hold(cluster: Cluster, seconds: float) -> None:
+    """Leave things as they are for so long. Unlike a sleep, it ends at once when the run is aborted."""
+    __tracebackhide__ = True
+    with cluster.recorder.step(f"hold for {seconds:g}s"), cluster.recorder.follow() as cursor:
+        end = cluster.recorder.now() + seconds
+        while (left := end - cluster.recorder.now()) > 0:
+            cursor.unread.clear()
+            cursor.wait(left)
+
+
+def own_namespace(cluster: Cluster) -> Namespace:
+    """Where faults keep their pods, away from the quotas and webhooks under test."""
+    stem = cluster.unique("faults")
+    found = (namespace for namespace in cluster.namespaces if namespace.name.startswith(stem))
+    return next(found, None) or cluster.namespace("faults")
+
+
+def _unfinished(cluster: Cluster, undo: Sequence[Step]) -> str | None:
+    return next((f"still waiting to {step}" for step in undo if step.is_under_way(cluster.api)), None)
+
+
+def _settle(probe: Probe) -> str | None:
+    try:
+        amiss = poll(probe, until=lambda amiss: not amiss, within=_SECONDS)
+    except (ApiError, Unreachable) as error:
+        amiss = str(error)
+    return f"{amiss}, after {scaled(_SECONDS):g}s" if amiss else None

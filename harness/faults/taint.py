@@ -1,0 +1,32 @@
+from collections.abc import Iterator
+from typing import Literal
+
+from harness.capability import Capability
+from harness.cluster import Cluster
+from harness.expect.objects import has, that
+from harness.faults.fault import confirm, fault, injected
+from harness.history import State
+from harness.kube.objects import Json, is_terminating, name_of
+from harness.kube.pods import is_finished, node_of
+from harness.undo import RemoveTaint
+
+
+@fault(Capability.CLUSTER_WIDE)
+def taint(
+    cluster: Cluster, node: Json, *, effect: Literal["NoSchedule", "NoExecute"] = "NoExecute"
+) -> Iterator[None]:
+    """Taint a node. With NoExecute the block begins once every pod that does not tolerate it is leaving."""
+    name, key = name_of(node), f"kube-harness.test/fault-{cluster.run}"
+
+    def must_leave(pod: Json) -> bool:
+        tolerations = pod["spec"].get("tolerations") or ()
+        tolerant = any(not one.get("key") and one.get("effect", effect) == effect for one in tolerations)
+        return node_of(pod) == name and not (tolerant or is_terminating(pod) or is_finished(pod))
+
+    def cleared(state: State) -> bool:
+        return effect != "NoExecute" or not any(map(must_leave, state.all("Pod")))
+
+    with injected(cluster, f"{effect} taint", name, undo=[RemoveTaint(name, key)]):
+        cluster.taint(node, key, effect)
+        confirm(cluster, has(node, spec={"taints": [{"key": key}]}) & that(f"the pods leave {name}", cleared))
+        yield

@@ -1,0 +1,77 @@
+"""Faults of any admission webhook, made by editing its configuration, so its own server is left alone.
+
+To confirm, `probe` is sent to `in_namespace` as a dry run. By default it is a pod.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from harness.capability import Capability
+from harness.cluster import Cluster, Namespace
+from harness.cluster.fitting import fitted
+from harness.errors import HarnessError
+from harness.faults.fault import confirm, fault, injected
+from harness.faults.stand_in import stand_in
+from harness.kube import ApiError
+from harness.kube.builders import pod
+from harness.kube.objects import Json, name_of
+from harness.undo import Patch
+
+_LONGEST_DELAY = 60
+_POD = pod("probe")
+
+
+@fault(Capability.CLUSTER_WIDE, Capability.CALLBACKS)
+def webhook_outage(
+    cluster: Cluster, configuration: Json, *, in_namespace: Namespace, probe: Json = _POD
+) -> Iterator[None]:
+    """Make every call to the configuration's webhooks fail, so that their `failurePolicy` decides."""
+    probe = fitted(probe, cluster, in_namespace.name, dry_run=True)
+    with _diverted(cluster, "webhook outage", configuration, probe, delay=None):
+        yield
+
+
+@fault(Capability.CLUSTER_WIDE, Capability.CALLBACKS)
+def webhook_slowness(
+    cluster: Cluster, configuration: Json, *, delay: float, in_namespace: Namespace, probe: Json = _POD
+) -> Iterator[None]:
+    """Make every call take `delay` seconds longer. One that this takes past its time-out has no effect."""
+    if not 0 < delay <= _LONGEST_DELAY:
+        raise HarnessError(
+            f"a webhook's delay must be above 0 and at most {_LONGEST_DELAY} seconds, not {delay}"
+        )
+    probe = fitted(probe, cluster, in_namespace.name, dry_run=True)
+    with _diverted(cluster, "webhook slowness", configuration, probe, delay):
+        yield
+
+
+@contextmanager
+def _diverted(
+    cluster: Cluster, name: str, configuration: Json, probe: Json, delay: float | None
+) -> Iterator[None]:
+    webhooks = cluster.api.refresh(configuration)["webhooks"]
+    undo = [Patch(configuration["kind"], name_of(configuration), {"webhooks": webhooks})]
+    with stand_in(cluster.running.listen(), delay) as server:
+
+        def is_diverted() -> bool:
+            calls = server.calls
+            with suppress(ApiError):
+                cluster.api.create(probe, dry_run=True)
+            return server.calls > calls
+
+        def healed() -> str | None:
+            return "the API server still has the faulty configuration" if is_diverted() else None
+
+        with injected(cluster, name, name_of(configuration), undo=undo, healed=healed):
+            faulty = [one for webhook in webhooks for one in _faulty(webhook, server.client_config, delay)]
+            cluster.api.patch(configuration, {"webhooks": faulty})
+            confirm(cluster, lambda: None if is_diverted() else "the webhook is not asked about the probe")
+            yield
+
+
+def _faulty(webhook: Json, client_config: Json, delay: float | None) -> list[Json]:
+    """The stand-in goes before a webhook that would still answer in time, and replaces one that would not."""
+    twin = webhook | {"clientConfig": client_config}
+    if delay is None or delay >= webhook["timeoutSeconds"]:
+        return [twin]
+    return [twin | {"name": f"delay.{webhook['name']}"}, webhook]
