@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from harness.bundled import SUITES
 from harness.errors import HarnessError
 
 _LOG_LINES = 12
@@ -40,7 +41,7 @@ class Runner:
         directory.mkdir(parents=True)
         junit, log = directory / "junit.xml", directory / "pytest.log"
         command = [
-            *(sys.executable, "-m", "harness", "run", "-m", "conformance", "-p", "no:cacheprovider"),
+            *(sys.executable, "-m", "pytest", str(SUITES), "-m", "conformance", "-p", "no:cacheprovider"),
             f"--behaviour={','.join(behaviours)}",
             f"--cluster-provider={provider}",
             f"--cluster-reports={directory}",
