@@ -62,11 +62,12 @@ class Scheduler:
 
 
 @contextmanager
-def serving(api: Api, settings: Settings, *, port: int = 0) -> Iterator[Scheduler]:
+def serving(api: Api, settings: Settings, *, port: int = 0, labels: dict[str, str] | None = None) -> Iterator[Scheduler]:
     """Serve on loopback. At the end, remove every pod and PriorityClass that the scheduler made."""
     owner = new_id()
     selector = f"{OWNER_LABEL}={owner}"
-    scheduler = Scheduler(api, settings, {OWNER_LABEL: owner})
+    labels = {**(labels or {}), OWNER_LABEL: owner}
+    scheduler = Scheduler(api, settings, labels)
     server = build_server(scheduler.ledger, scheduler.queues, settings)
     try:
         scheduler.address = f"127.0.0.1:{server.add_insecure_port(f'127.0.0.1:{port}')}"
@@ -78,7 +79,7 @@ def serving(api: Api, settings: Settings, *, port: int = 0) -> Iterator[Schedule
         stack.callback(scheduler.executor.stop)
         scheduler.executor.start()
         stack.callback(api.delete_all, "PriorityClass", None, labels=selector)
-        _provide_classes(api, settings, {OWNER_LABEL: owner})
+        _provide_classes(api, settings, labels)
         stack.callback(_remove_pods, api, selector)
         loop = threading.Thread(target=scheduler.run, name="armada rounds", daemon=True)
         loop.start()
