@@ -101,8 +101,9 @@ def declared_override(config: pytest.Config) -> str | None:
 
 @contextmanager
 def _bundled(cluster: Cluster, class_override: str | None, directory: Path) -> Iterator[Target]:
-    from harness.capability import Capability
     from harness.cluster.cluster import RUN_LABEL
+
+    from harness.capability import Capability
     from harness.subjects.armada.client.target import STOCK_NAMES, URGENT, Target
     from harness.subjects.armada.credentials import Credentials
     from harness.subjects.armada.scheduler.server import serving
@@ -116,10 +117,18 @@ def _bundled(cluster: Cluster, class_override: str | None, directory: Path) -> I
     settings = Settings(
         class_override=class_override, administrator=Credentials.read(operator), guest=Credentials.read(guest)
     )
-    cluster.journal.add(DeleteAll("PriorityClass", None, f"{RUN_LABEL}={cluster.run}"))  # should this be killed
+    cluster.journal.add(
+        DeleteAll("PriorityClass", None, f"{RUN_LABEL}={cluster.run}")
+    )  # should this be killed
     with serving(cluster.api, settings, labels={RUN_LABEL: cluster.run}) as scheduler:
         classes = STOCK_NAMES | {URGENT: URGENT_CLASS.name}
-        yield Target(url=scheduler.address, bundled=True, credentials=operator, guest_credentials=guest, classes=classes)
+        yield Target(
+            url=scheduler.address,
+            bundled=True,
+            credentials=operator,
+            guest_credentials=guest,
+            classes=classes,
+        )
 
 
 def _installation(option: argparse.Namespace) -> Target:

@@ -52,8 +52,12 @@ def test_the_override_decides_the_pods_kubernetes_class(armada, armada_class_ove
     (batch,) = armada.queue().start(job("batch", PREEMPTIBLE))
 
     submitted = armada.target.class_named(PREEMPTIBLE)
-    fallback = [one["metadata"]["name"] for one in cluster.api.list("PriorityClass") if one.get("globalDefault")]
-    wanted = {None: submitted, "": next(iter(fallback), None)}.get(armada_class_override, armada_class_override)
+    fallback = [
+        one["metadata"]["name"] for one in cluster.api.list("PriorityClass") if one.get("globalDefault")
+    ]
+    wanted = {None: submitted, "": next(iter(fallback), None)}.get(
+        armada_class_override, armada_class_override
+    )
     expect.equal("the pod's class", armada.pod_of(batch)["spec"].get("priorityClassName"), wanted)
 
 

@@ -37,7 +37,9 @@ def test_a_newcomer_gets_its_share_and_no_more_jobs_stop_than_it_needs(
     new = newcomer.submit(*jobs("new", asked, PREEMPTIBLE, on=pool))
     armada.settle()
 
-    expect.equal("the count of old and new jobs placed", (len(leased(old)), len(leased(new))), (kept, slots - kept))
+    expect.equal(
+        "the count of old and new jobs placed", (len(leased(old)), len(leased(new))), (kept, slots - kept)
+    )
     reasons = [FAIR_SHARE + one.id for one in leased(new)]
     for victim in (one for one in old if not one.holds_lease):
         expect.equal(f"the end of {victim.name}", victim.decisions[3:], ["preempted", "failed"])
@@ -64,7 +66,9 @@ def test_a_queue_at_its_share_loses_nothing(armada, expect):
 def test_the_victim_is_the_last_job_of_the_queue_over_its_share(armada, expect):
     pool = armada.pool(slots=4)
     greedy, modest, newcomer = armada.queue("a"), armada.queue("b"), armada.queue("c")
-    first, last, second = greedy.submit(*(job(f"rank-{n}", PREEMPTIBLE, priority=n, on=pool) for n in (1, 3, 2)))
+    first, last, second = greedy.submit(
+        *(job(f"rank-{n}", PREEMPTIBLE, priority=n, on=pool) for n in (1, 3, 2))
+    )
     (spared,) = modest.start(job("spared", PREEMPTIBLE, priority=9, on=pool))
     expect.eventually(reach("running", first, second, last))
 
@@ -100,5 +104,7 @@ def test_a_share_that_one_queue_leaves_is_split_among_the_others_by_weight(armad
     a.cancel(gate)
     armada.settle()
 
-    expect.equal("the count of jobs placed from a, b and c", [len(leased(group)) for group in groups], [1, 6, 3])
+    expect.equal(
+        "the count of jobs placed from a, b and c", [len(leased(group)) for group in groups], [1, 6, 3]
+    )
     expect.equal("the jobs stopped", [one.name for group in groups for one in group if one.has_ended], [])

@@ -41,23 +41,37 @@ def test_fair_share_stops_a_whole_gang_for_one_members_room(armada, expect):
 
     expect.now(reach("preempted", *members) & reach("failed", *members))
     reasons = {one: one.event("failed").reason for one in members}
-    direct = [one for one in members if reasons[one].endswith(f"fair share preemption - preempting job {new.id}")]
+    direct = [
+        one for one in members if reasons[one].endswith(f"fair share preemption - preempting job {new.id}")
+    ]
     expect.equal("the count of members that name the newcomer alone", len(direct), 1)
-    fellow = f"using fair share preemption because the fellow gang member {direct[0].id} was preempted by {new.id}"
-    expect.equal("the others' reasons", [reasons[one] for one in members if one not in direct], [f"{BY_SCHEDULER} {fellow}"] * 2)
+    fellow = (
+        f"using fair share preemption because the fellow gang member {direct[0].id} was preempted by {new.id}"
+    )
+    expect.equal(
+        "the others' reasons",
+        [reasons[one] for one in members if one not in direct],
+        [f"{BY_SCHEDULER} {fellow}"] * 2,
+    )
 
 
 @behaviour("AR-58", "AR-57")
 def test_urgency_on_one_node_stops_a_gangs_member_on_another(armada, expect):
     queue, here, there = armada.queue(), armada.node(slots=1), armada.node(slots=1)
-    near, far = queue.start(*gang("crew", [job("near", PREEMPTIBLE, on=here), job("far", PREEMPTIBLE, on=there)]))
+    near, far = queue.start(
+        *gang("crew", [job("near", PREEMPTIBLE, on=here), job("far", PREEMPTIBLE, on=there)])
+    )
 
     (urgent,) = queue.submit(job("urgent", URGENT, on=here))
     armada.settle()
 
     expect.now(reach("preempted", near, far) & reach("failed", near, far))
-    assert f"{BY_SCHEDULER} using urgency preemption - preempting job {urgent.id}" in near.event("failed").reason
-    assert "failing to reschedule - possibly another job in the gang was preempted" in far.event("failed").reason
+    assert (
+        f"{BY_SCHEDULER} using urgency preemption - preempting job {urgent.id}" in near.event("failed").reason
+    )
+    assert (
+        "failing to reschedule - possibly another job in the gang was preempted" in far.event("failed").reason
+    )
 
 
 @behaviour("AR-59")

@@ -26,7 +26,9 @@ def test_a_manual_preemption_names_the_user_and_the_reason(armada, expect):
 
     expect.eventually(reach("failed", batch) & gone(pod))
     expect.equal("its last events", batch.decisions[3:], ["preempting", "preempted", "failed"])
-    expect.equal("who asked", [batch.event(kind).requestor for kind in ("preempting", "preempted")], [user] * 2)
+    expect.equal(
+        "who asked", [batch.event(kind).requestor for kind in ("preempting", "preempted")], [user] * 2
+    )
     expect.equal("the reason given", batch.event("preempting").reason, "making room")
     expect.equal("the failure", batch.event("failed").reason, f"Preempted by {user} - making room")
 

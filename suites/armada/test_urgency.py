@@ -64,7 +64,9 @@ def test_the_priority_field_orders_a_queue_can_be_changed_and_never_preempts(arm
     queue, node = armada.queue(), armada.node(slots=1)
     (holder,) = queue.start(job("holder", PREEMPTIBLE, priority=100, on=node))
     # Their class has the holder's priority, so it gives no right to preempt either.
-    third, second, promoted = queue.submit(*(job(f"was-{n}", DEFAULT, priority=n, on=node) for n in (3, 2, 4)))
+    third, second, promoted = queue.submit(
+        *(job(f"was-{n}", DEFAULT, priority=n, on=node) for n in (3, 2, 4))
+    )
 
     queue.reprioritize(promoted, 1)
     expect.eventually(reach("reprioritized", promoted))

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from harness.faults import node_loss
 
 from harness import (
     behaviour,
@@ -15,7 +16,6 @@ from harness import (
     preempted,
     trap_sigterm,
 )
-from harness.faults import node_loss
 from harness.kube.stress import work
 from harness.subjects.armada.client.conditions import ended, reach
 from harness.subjects.armada.client.jobs import job
@@ -45,7 +45,9 @@ def storage(armada, cluster, namespace, expect):
 
 @behaviour("AR-39", "AR-35", "AR-27")
 @needs("kubelet")
-def test_a_victim_has_time_to_save_a_checkpoint_from_which_a_new_job_resumes(armada, storage, cluster, expect):
+def test_a_victim_has_time_to_save_a_checkpoint_from_which_a_new_job_resumes(
+    armada, storage, cluster, expect
+):
     def training(name, seconds):
         does = [work(seconds, checkpoint=checkpoint), trap_sigterm(delay=3, exit_code=0)]  # slow to save
         return job(name, PREEMPTIBLE, on=node, does=does, grace=60, spec=HOST_TMP, container=MOUNT)
@@ -59,7 +61,9 @@ def test_a_victim_has_time_to_save_a_checkpoint_from_which_a_new_job_resumes(arm
     expect.retrying("the victim has begun to work", has_begun, within=60)
 
     (urgent,) = queue.submit(job("urgent", URGENT, on=node, parked=True))
-    last_seen = expect.eventually(reach("failed", victim) & gone(victim_pod), within=120).last_seen(victim_pod)
+    last_seen = expect.eventually(reach("failed", victim) & gone(victim_pod), within=120).last_seen(
+        victim_pod
+    )
     queue.cancel(urgent)
     (resumed,) = queue.submit(training("resumed", 1))
     expect.eventually(reach("succeeded", resumed))
@@ -91,7 +95,9 @@ def test_displacement_by_a_kubernetes_pod_is_a_failure_and_not_a_preemption(arma
     batch_pod = armada.pod_of(batch)
 
     above = batch_pod["spec"]["priority"] + 1
-    intruder = namespace.create(pod("intruder", priority=above, on=node.node, requests={"memory": node.unclaimed}))
+    intruder = namespace.create(
+        pod("intruder", priority=above, on=node.node, requests={"memory": node.unclaimed})
+    )
 
     expect.eventually(preempted(batch_pod, by=intruder))
     expect.eventually(ended(batch))

@@ -3,9 +3,9 @@
 import random
 
 import pytest
+from harness.faults import node_loss
 
 from harness import Inconclusive, behaviour, exit_after, needs
-from harness.faults import node_loss
 from harness.subjects.armada.client.conditions import ended, reach
 from harness.subjects.armada.client.jobs import gang, job, jobs
 from harness.subjects.armada.client.target import DEFAULT, PREEMPTIBLE

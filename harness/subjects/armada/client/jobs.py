@@ -45,7 +45,11 @@ class Submission:
 def job(name: str, role: Role | None = None, **options: Unpack[JobOptions]) -> Submission:
     """A job of one stress container. With no role it names no class."""
     room = options.get("on")
-    amounts = {**_SMALL, **(room.requests(options.get("slots", 1)) if room else {}), **options.get("requests", {})}
+    amounts = {
+        **_SMALL,
+        **(room.requests(options.get("slots", 1)) if room else {}),
+        **options.get("requests", {}),
+    }
     selector = {"nodeSelector": {_HOSTNAME: labels_of(room.node)[_HOSTNAME]}} if room else {}
     manifest = pod(
         name,

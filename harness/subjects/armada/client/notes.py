@@ -1,4 +1,4 @@
-"""A job event as the history keeps it: what checkers need, and nothing of the job's command or environment."""
+"""A job event as the history keeps it: what checkers need, and no command or environment."""
 
 from typing import Any
 
@@ -11,7 +11,12 @@ TOPIC = "armada"
 
 
 def note_of(kind: str, event: Any, target: Target) -> Json:
-    note = {"event": kind, "job": event.job_id, "queue": event.queue, "time": event.created.ToNanoseconds() / 1e9}
+    note = {
+        "event": kind,
+        "job": event.job_id,
+        "queue": event.queue,
+        "time": event.created.ToNanoseconds() / 1e9,
+    }
     if kind == "submitted":
         return note | _submission(event.job, target)
     if kind == "running":

@@ -33,8 +33,10 @@ def patiently(call: Callable[[], T]) -> T:
     """Repeat a call while the server does not know a new queue yet."""
     return Retrying(
         retry=retry_if_exception(
-            lambda error: isinstance(error, Refused)
-            and ("could not find queue" in error.text or error.code == "NOT_FOUND")
+            lambda error: (
+                isinstance(error, Refused)
+                and ("could not find queue" in error.text or error.code == "NOT_FOUND")
+            )
         ),
         stop=stop_after_delay(scaled(_QUEUE_LAG_SECONDS)),
         wait=wait_fixed(_RETRY_SECONDS),
@@ -43,7 +45,9 @@ def patiently(call: Callable[[], T]) -> T:
 
 
 class Queue:
-    def __init__(self, name: str, connection: Connection, target: Target, cluster: Cluster, namespace: str) -> None:
+    def __init__(
+        self, name: str, connection: Connection, target: Target, cluster: Cluster, namespace: str
+    ) -> None:
         self.name = name
         self._connection = connection
         self._target = target
@@ -66,12 +70,19 @@ class Queue:
         if submission.role:
             spec["priorityClassName"] = self._target.class_named(submission.role)
         annotations = dict(submission.annotations)
-        return {"namespace": self._namespace, "priority": submission.priority, "annotations": annotations, "podSpec": spec}
+        return {
+            "namespace": self._namespace,
+            "priority": submission.priority,
+            "annotations": annotations,
+            "podSpec": spec,
+        }
 
     def submit(self, *submissions: Submission) -> list[Job]:
         """In one request, so that one round sees them all."""
         items: list[Any] = [from_json(JobSubmitRequestItem, self.entry(one)) for one in submissions]
-        with self._cluster.recorder.step(f"submit {', '.join(one.name for one in submissions)} to {self.name}"):
+        with self._cluster.recorder.step(
+            f"submit {', '.join(one.name for one in submissions)} to {self.name}"
+        ):
             ids = patiently(lambda: self._connection.submit(self.name, JOB_SET, items))
         for job_id, submission in zip(ids, submissions, strict=True):
             self.job(job_id).name = submission.name

@@ -43,12 +43,14 @@ def room_on(cluster: Cluster, slots: int) -> Room:
     if cpu < _SMALLEST_SLOT["cpu"] or memory < _SMALLEST_SLOT["memory"]:
         left = f"{float(offer['cpu']):g} CPUs and {mebibytes(offer['memory'])}"
         raise Unsupported(f"{name_of(node)} leaves Armada {left}, too little for {slots} jobs")
-    return Room(node, int(cpu * 1000), memory // _MIB, int(_left_on(cluster, node, least_charge={})["memory"]))
+    return Room(
+        node, int(cpu * 1000), memory // _MIB, int(_left_on(cluster, node, least_charge={})["memory"])
+    )
 
 
 def fill_other_nodes(cluster: Cluster, namespace: Namespace, room: Room) -> None:
     """Shares are of the whole pool, so take the other nodes' memory out of it, with pods that use none."""
-    ballast = []
+    ballast: list[Json] = []
     for node in cluster.api.list("Node"):
         memory = _left_on(cluster, node, least_charge={})["memory"]
         if name_of(node) != name_of(room.node) and memory > 0:
@@ -66,11 +68,16 @@ def fill_other_nodes(cluster: Cluster, namespace: Namespace, room: Room) -> None
 
 
 def _left_on(cluster: Cluster, node: Json, *, least_charge: Amounts) -> Amounts:
-    pods = [one for one in cluster.api.list("Pod", fields=f"spec.nodeName={name_of(node)}") if not is_finished(one)]
+    pods = [
+        one
+        for one in cluster.api.list("Pod", fields=f"spec.nodeName={name_of(node)}")
+        if not is_finished(one)
+    ]
     for queue in filter(None, (labels_of(one).get("armada_queue_id") for one in pods)):
         raise SetupFailed(f"this needs an idle pool, and queue {queue} has a job on {name_of(node)}")
     charge = total(effective_resources(one["spec"]) for one in pods)
     allocatable = parse_amounts(node["status"]["allocatable"])
     return {
-        name: allocatable[name] - max(charge.get(name, 0), least_charge.get(name, 0)) for name in ("cpu", "memory")
+        name: allocatable[name] - max(charge.get(name, 0), least_charge.get(name, 0))
+        for name in ("cpu", "memory")
     }

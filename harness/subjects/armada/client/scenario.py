@@ -33,7 +33,9 @@ class Armada:
 
     job_set = JOB_SET
 
-    def __init__(self, target: Target, connection: Connection, cluster: Cluster, namespace: Namespace) -> None:
+    def __init__(
+        self, target: Target, connection: Connection, cluster: Cluster, namespace: Namespace
+    ) -> None:
         self.target = target
         self.queues: list[Queue] = []
         self._connection = connection

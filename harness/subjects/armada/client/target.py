@@ -32,7 +32,9 @@ class Target:
 
     @property
     def label(self) -> str:
-        return "the bundled reference scheduler, not a real Armada" if self.bundled else f"the API at {self.url}"
+        return (
+            "the bundled reference scheduler, not a real Armada" if self.bundled else f"the API at {self.url}"
+        )
 
     @property
     def lag(self) -> float:

@@ -62,7 +62,9 @@ class Scheduler:
 
 
 @contextmanager
-def serving(api: Api, settings: Settings, *, port: int = 0, labels: dict[str, str] | None = None) -> Iterator[Scheduler]:
+def serving(
+    api: Api, settings: Settings, *, port: int = 0, labels: dict[str, str] | None = None
+) -> Iterator[Scheduler]:
     """Serve on loopback. At the end, remove every pod and PriorityClass that the scheduler made."""
     owner = new_id()
     selector = f"{OWNER_LABEL}={owner}"
