@@ -20,7 +20,9 @@ def ignores_fair_share(nodes, queues, jobs):
 def robs_the_modest(nodes, queues, jobs):
     """The first queue by name has next to no share."""
     first = min(job.queue for job in jobs) if jobs else None
-    skewed = {name: replace(one, factor=one.factor * 100) if name == first else one for name, one in queues.items()}
+    skewed = {
+        name: replace(one, factor=one.factor * 100) if name == first else one for name, one in queues.items()
+    }
     return schedule(nodes, skewed, jobs)
 
 
