@@ -23,7 +23,7 @@ _COMMANDS = {
     "down": "remove a cluster that `up` or --cluster-keep left running",
     "cleanup": "undo and remove what a killed run left behind",
     "doctor": "say which providers this machine can run",
-    "image": "build the node image for kind",
+    "image": "build the node image for kind, or the stress image",
     "pod-scaler": "the pod-scaler webhook, producer and UI",
     "armada": "serve or talk to an Armada API",
 }

@@ -6,6 +6,7 @@ import copy
 from typing import TYPE_CHECKING
 
 from harness.capability import Capability
+from harness.errors import Unsupported
 from harness.kube.builders import CLASS_OF_VALUE, PARKING_SCHEDULER, SLOT
 from harness.kube.objects import Json, dig, merged, name_of
 from harness.kube.pods import containers_of, pod_spec_of
@@ -30,19 +31,23 @@ def fitted(obj: Json, cluster: Cluster, namespace: str, *, dry_run: bool = False
     obj["metadata"]["namespace"] = namespace
     spec = pod_spec_of(obj)
     if spec is not None:
+        will_run = not dry_run and (spec.get("schedulerName") != PARKING_SCHEDULER or "nodeName" in spec)
         for container in containers_of(spec):
-            _fit_container(container, spec, cluster)
-        may_displace = not dry_run and spec.get("schedulerName") != PARKING_SCHEDULER
-        _fit_class(spec, cluster, harmless=may_displace and cluster.is_shared)
+            _fit_container(container, spec, cluster, will_run=will_run)
+        _fit_class(spec, cluster, harmless=will_run and cluster.is_shared)
     return obj
 
 
-def _fit_container(container: Json, spec: Json, cluster: Cluster) -> None:
+def _fit_container(container: Json, spec: Json, cluster: Cluster, *, will_run: bool) -> None:
     for amounts in (container.get("resources") or {}).values():
         if SLOT in amounts:
             amounts[cluster.slot] = amounts.pop(SLOT)
     if container.get("image") == STRESS_IMAGE:
-        container["image"] = cluster.running.stress_image
+        try:
+            container["image"] = cluster.running.stress_image
+        except Unsupported:
+            if will_run:
+                raise
         as_root = 0 in (
             dig(container, "securityContext", "runAsUser"),
             dig(spec, "securityContext", "runAsUser"),

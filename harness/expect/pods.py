@@ -103,11 +103,13 @@ def unschedulable(pods: Pods, *saying: str) -> Condition:
 
 
 def nominated(pods: Pods, *, to: Json) -> Condition:
-    """Unbound, and promised a node by preemption."""
+    """Unbound, and promised that node by preemption. A nomination to another ends the wait."""
 
     def observe(state: State, pod: Json) -> Observation:
-        holds = not node_of(pod) and dig(pod, "status", "nominatedNodeName") == name_of(to)
-        return Observation(holds, standing(pod), bool(node_of(pod)), scheduler_patience(state, pod))
+        nominee = dig(pod, "status", "nominatedNodeName")
+        holds = not node_of(pod) and nominee == name_of(to)
+        elsewhere = not holds and bool(node_of(pod) or nominee)
+        return Observation(holds, standing(pod), elsewhere, scheduler_patience(state, pod))
 
     return _each(pods, f"is nominated to {name_of(to)}", observe)
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from harness.providers.base import RunningCluster
 
 CLUSTER: pytest.StashKey[Cluster] = pytest.StashKey()
+_UNFINISHED = pytest.StashKey[bool]()
 _HISTORY_NAMES = pytest.StashKey[dict[str, str]]()
 
 
@@ -43,7 +44,10 @@ def cluster(request: pytest.FixtureRequest, running_cluster: RunningCluster) -> 
         ) as opened,
     ):
         request.node.stash[CLUSTER] = opened
+        request.node.stash[_UNFINISHED] = True
         yield opened
+        if request.node.stash.get(_UNFINISHED, False):  # so that nobody later takes it for a whole history
+            opened.recorder.close(catch_up=False)
         del request.node.stash[CLUSTER]
         session.namespaces += [namespace.name for namespace in opened.namespaces]
 
@@ -74,6 +78,12 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
         from harness.cluster.cluster import require
 
         require(provision(item.config).running, *capabilities)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_teardown(item: pytest.Item) -> None:
+    """After Ctrl-C this is not called, and the fixtures are torn down as the session ends."""
+    item.stash[_UNFINISHED] = False
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:

@@ -1,0 +1,71 @@
+"""Which node is chosen when several would do."""
+
+import pytest
+
+from harness import (
+    HIGH,
+    LOW,
+    behaviour,
+    ignore_sigterm,
+    needs,
+    nominated,
+    pod,
+    preempted,
+    ready_after,
+    untouched,
+)
+
+pytestmark = [pytest.mark.conformance, needs("cluster-wide")]
+
+# A scheduler that picked one of two nodes by chance would pass once in 2**TRIALS runs.
+TRIALS = 16
+ROOM = 6
+
+
+def fill(node, name, priorities, *does):
+    """Pods that fill the node between them, and stay on as candidates after they are preempted."""
+    lingering = {
+        "on": node,
+        "does": [ignore_sigterm(), *does],
+        "grace": 300,
+        "slots": ROOM // len(priorities),
+    }
+    return [pod(f"{name}-{index}", priority=value, **lingering) for index, value in enumerate(priorities)]
+
+
+def expect_choice(namespace, expect, chosen, other, victims):
+    for trial in range(TRIALS):
+        urgent = namespace.create(pod(f"urgent-{trial}", priority=HIGH, slots=ROOM, on=[chosen, other]))
+        expect.eventually(nominated(urgent, to=chosen))
+        for victim in victims:
+            expect.eventually(preempted(victim))
+        namespace.delete(urgent)
+
+
+@pytest.mark.parametrize(
+    ("going", "staying"),
+    [
+        pytest.param([10, 10], [20], marks=behaviour("PRE-14"), id="lowest top victim"),
+        pytest.param([30, 30], [30, 10, 10], marks=behaviour("PRE-15"), id="then fewest victims"),
+        pytest.param([30, 10], [30, 20], marks=behaviour("PRE-15"), id="then smallest total"),
+    ],
+)
+def test_the_node_with_the_cheapest_victims_is_chosen(cluster, namespace, expect, going, staying):
+    other, chosen = cluster.node(slots=ROOM), cluster.node(slots=ROOM)
+    pods = namespace.start_all(*fill(chosen, "goes", going), *fill(other, "stays", staying))
+
+    expect_choice(namespace, expect, chosen, other, pods[: len(going)])
+
+    expect.now(untouched(*pods[len(going) :]))
+
+
+@behaviour("PRE-16")
+def test_between_like_nodes_the_one_whose_victim_started_last_is_chosen(cluster, namespace, expect):
+    other, chosen = cluster.node(slots=ROOM), cluster.node(slots=ROOM)
+    # Start times are whole seconds, and this pod takes more than one to start.
+    older = namespace.start(*fill(other, "stays", [LOW], ready_after(1.1)))
+    newer = namespace.start(*fill(chosen, "goes", [LOW]))
+
+    expect_choice(namespace, expect, chosen, other, [newer])
+
+    expect.now(untouched(older))
