@@ -40,7 +40,7 @@ def webhook(cluster, only_here, tmp_path):
 
 @pytest.fixture
 def policy(cluster, only_here):
-    """Install a ValidatingAdmissionPolicy that denies this test's pods labelled `policy`. Gives its refusal."""
+    """Install a policy that denies this test's pods labelled `policy`. Gives its refusal."""
     name = cluster.unique("policy")
     rule = {"expression": "!('policy' in object.metadata.labels)"}
     spec = {"matchConstraints": {"resourceRules": [POD_CREATES], **only_here}, "validations": [rule]}
