@@ -38,11 +38,6 @@ def own() -> dict[str, Path]:
     return groups
 
 
-def can_delegate(group: Path) -> bool:
-    """Only the true root of v2 may both hold processes and hand controllers down."""
-    return not (group / "cgroup.type").exists()
-
-
 def create_for_cluster(name: str, home: Path) -> None:
     """Make the cluster's group in every hierarchy, after noting where, for whoever must remove it."""
     parents = {
@@ -133,13 +128,9 @@ def _thaw(group: Path) -> None:
 
 def _vacate(group: Path) -> None:
     """Let a v2 group hand controllers down, by moving its processes into a leaf under the same limits."""
-    if can_delegate(group):
-        enabled = (group / "cgroup.subtree_control").read_text().split()
-        if missing := [name for name in (*NEEDED, "cpuset") if name not in enabled]:
-            (group / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in missing))
-        return
-    (group / _CALLERS).mkdir(exist_ok=True)
-    _move_all(group, group / _CALLERS)
+    if (group / "cgroup.type").exists():  # only the true root lacks it, and that may hold processes
+        (group / _CALLERS).mkdir(exist_ok=True)
+        _move_all(group, group / _CALLERS)
     delegate(group)
 
 
