@@ -123,6 +123,7 @@ def job(arguments: list[str]) -> str:
         sys.executable,
         "-m",
         "pytest",
+        "--cluster-provider=native",
         "-o",
         "testpaths=suites/eviction",
         "-v",
@@ -177,3 +178,5 @@ if __name__ == "__main__":
     except HarnessError as error:
         print(f"cgroup2: {error}", file=sys.stderr)
         sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

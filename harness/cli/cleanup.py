@@ -4,13 +4,14 @@ import argparse
 
 from harness import providers
 from harness.errors import HarnessError
+from harness.undo.recovery import recover
 
 
 def main(arguments: list[str]) -> int:
     argparse.ArgumentParser(prog="kube-harness cleanup", description=__doc__).parse_args(arguments)
     done, failures = [], []
     # Clusters go first: a fault in one that is removed needs no undoing.
-    for step in (providers.sweep,):
+    for step in (providers.sweep, recover):
         try:
             done += step()
         except HarnessError as error:

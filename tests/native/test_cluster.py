@@ -102,6 +102,7 @@ def test_each_node_has_the_size_and_settings_of_its_pool(api):
     assert "node-role.kubernetes.io/small" in small["metadata"]["labels"]
     assert small["spec"]["taints"] == [{"key": "small", "effect": "PreferNoSchedule"}]
     assert 0.9 * 2**30 < summary["fs"]["capacityBytes"] <= 2**30
+    assert summary["fs"]["inodes"] == 32768
     assert summary["rlimit"]["maxpid"] == 900
     assert 10 < summary["rlimit"]["curproc"] < 200
 

@@ -35,7 +35,7 @@ def scope_command(name: str) -> list[str]:
         f"--unit=kube-harness-{name}",
         "--property=Delegate=yes",
         "--property=TasksMax=infinity",
-        "--property=CPUWeight=800",
+        "--property=CPUWeight=200",
         "--",
     ]
 

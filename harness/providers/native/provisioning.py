@@ -22,7 +22,9 @@ from harness.providers.resident.filesystem import DISK, SHARED_DIRECTORY, STATIC
 from harness.providers.supervisor import Program, Supervisor, resident_command
 
 CONTAINERD_SOCKET = "/run/containerd/containerd.sock"
-_BYTES_PER_INODE = 65536  # few enough that a pod can use them up in seconds
+# Few enough that a pod can use them up in seconds, and on a small disk still above the default threshold.
+_BYTES_PER_INODE = 65536
+_FEWEST_INODES = 32768
 
 _CONTAINERD = """\
 version = 2
@@ -99,7 +101,7 @@ def _format_disk(image: Path, size: int, toolbox: Toolbox) -> None:
         "-F",
         "-b4096",
         "-m0",
-        f"-i{_BYTES_PER_INODE}",
+        f"-N{max(_FEWEST_INODES, size // _BYTES_PER_INODE)}",
         "-O^has_journal",
         "-Enodiscard,lazy_itable_init",
     ]

@@ -55,8 +55,8 @@ def create_for_cluster(name: str, home: Path) -> None:
             delegate(group)
         else:
             _make_v1(group)
-    # All the nodes together would otherwise weigh as much as one busy process beside them.
-    _set(groups, {"cpu.shares": 8192, "cpu.weight": 800})
+    # Enough to hold out against a busy neighbour, and too little for busy pods to starve the control plane.
+    _set(groups, {"cpu.shares": 2048, "cpu.weight": 200})
 
 
 def recorded(home: Path) -> dict[str, Path]:
