@@ -1,0 +1,59 @@
+"""Known findings, which are reported but do not fail a rehearsal."""
+
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.documents import Document, read_documents
+from harness.errors import HarnessError
+from harness.rehearse.findings import Report
+
+VERSION = 1
+_SHAPE = "write `version: 1`, and under `accepted:` a list of entries with `kind` and `object`"
+
+
+class Acceptance(NamedTuple):
+    kind: str
+    pattern: str
+    where: str
+
+
+def read_accepted(path: Path) -> list[Acceptance]:
+    """A list of accepted findings, or an earlier report in JSON, all of whose findings are then accepted."""
+    documents = read_documents(path)
+    if not documents:
+        return []
+    document = documents[0]
+    if len(documents) > 1 or not isinstance(document.value, dict):
+        raise HarnessError(f"{path}: {_SHAPE}")
+    version = document.value.get("version", VERSION)
+    if version != VERSION:
+        raise document.error(
+            f"this kube-harness reads version {VERSION}, not {version!r}; upgrade it", "version"
+        )
+    keys = [key for key in ("accepted", "findings") if key in document.value]
+    if not keys or not all(isinstance(document.value[key], list | None) for key in keys):
+        raise document.error(_SHAPE)
+    return [
+        _entry(document.part(key, index)) for key in keys for index in range(len(document.value[key] or ()))
+    ]
+
+
+def _entry(entry: Document) -> Acceptance:
+    match entry.value:
+        case {"kind": str(kind), "object": str(pattern)}:
+            return Acceptance(kind, pattern, entry.where())
+    raise entry.error("an entry needs `kind` and `object`, as a report gives them")
+
+
+def apply_accepted(report: Report, acceptances: list[Acceptance]) -> None:
+    for acceptance in acceptances:
+        matching = [
+            finding
+            for finding in (*report.findings, *report.accepted)
+            if finding.kind == acceptance.kind and fnmatchcase(finding.object, acceptance.pattern)
+        ]
+        report.accepted += [finding for finding in matching if finding in report.findings]
+        report.findings = [finding for finding in report.findings if finding not in matching]
+        if not matching and not report.unsettled:
+            report.unused_acceptances.append(f"{acceptance.kind} {acceptance.pattern} ({acceptance.where})")

@@ -1,0 +1,196 @@
+"""Budgets that block a drain, and budgets that a step broke."""
+
+from collections.abc import Mapping
+
+from harness.kube.objects import Json, controller_of, dig, name_of, namespace_of
+from harness.kube.pods import disruption_of, is_ready, priority_of
+from harness.rehearse import placement
+from harness.rehearse.explain.priorities import PREEMPTION, preemptor_of
+from harness.rehearse.explain.room import explain_pending
+from harness.rehearse.explain.words import Explanation
+from harness.rehearse.findings import Ref, counted, listed
+from harness.rehearse.stage.bookkeeping import counts_replicas, unscalable_pods
+from harness.rehearse.stage.standing import share, standing_of
+from harness.rehearse.stage.view import View
+
+_MOST_REPLICAS_TRIED = 1000
+
+
+def minimum_of(budget: Json) -> int:
+    return int(dig(budget, "status", "desiredHealthy") or 0)
+
+
+def arithmetic(budget: Json) -> str:
+    spec, expected, minimum = budget["spec"], budget["status"]["expectedPods"], minimum_of(budget)
+    if isinstance(floor := spec.get("minAvailable"), str):
+        return f"minAvailable {floor} of {counted(expected, 'pod')} rounds up to {minimum}"
+    if floor is not None:
+        return f"minAvailable is {floor}"
+    return (
+        f"maxUnavailable {spec['maxUnavailable']} of {counted(expected, 'pod')} leaves a minimum of {minimum}"
+    )
+
+
+def allows_nothing(view: View, budget: Json) -> bool:
+    """Whether it refuses every eviction although all its pods are healthy."""
+    ref = Ref.of(budget)
+    return (
+        0 < len(view.healthy[ref]) == len(view.selected[ref]) and not budget["status"]["disruptionsAllowed"]
+    )
+
+
+def explain_block(
+    view: View, pod: Json, autoscaled: Mapping[Ref, tuple[int, int]], hindrance: Explanation | None = None
+) -> Explanation:
+    """Why the pod cannot be evicted. `hindrance` is why its workload cannot create a pod, if it cannot."""
+    refs = view.budgets_over(pod)
+    if len(refs) > 1:
+        names = listed(f"PodDisruptionBudget {ref.name}" for ref in refs)
+        cause = (
+            f"Its pods are selected by {names}, and the Eviction API refuses any pod that has more than "
+            "one budget."
+        )
+        return Explanation(cause, "delete all but one of those budgets, or narrow their selectors")
+    budget = view.get(refs[0]) if refs else None
+    if budget is None:
+        return Explanation("The Eviction API refuses its pods.", "remove the cause that the API server names")
+    title, healthy = f"PodDisruptionBudget {name_of(budget)}", len(view.healthy[refs[0]])
+    if unworkable := _unworkable(view, budget, title):
+        return unworkable
+
+    cause = (
+        f"{title} allows no eviction: {arithmetic(budget)}, "
+        f"and {healthy} {'is' if healthy == 1 else 'are'} healthy."
+    )
+    if not is_ready(pod):
+        cause += f" Pod {name_of(pod)} is not Ready, so the budget is guarding a pod that serves nothing."
+        return Explanation(cause, f"set unhealthyPodEvictionPolicy: AlwaysAllow on {title}")
+    if shortage := _shortage(view, budget, hindrance):
+        return shortage._replace(cause=f"{cause} {shortage.cause}")
+    ref = Ref.of(view.workload(pod))
+    if ref in autoscaled:
+        cause += f" Its HorizontalPodAutoscaler has a floor of {autoscaled[ref][0]}."
+    return Explanation(cause, _loosening(view, budget, pod, autoscaled))
+
+
+def _shortage(view: View, budget: Json, hindrance: Explanation | None) -> Explanation | None:
+    """Why pods are missing, where the budget would allow an eviction if they were there."""
+    selected = view.selected[Ref.of(budget)]
+    owners = {Ref.of(owner): owner for owner in map(view.workload, selected.values())}
+    wanted = sum(1 if ref.kind == "Pod" else standing_of(view, owner).wanted for ref, owner in owners.items())
+    if wanted <= minimum_of(budget):
+        return None
+    if waiting := [pod for uid, pod in selected.items() if uid in view.unbound]:
+        pending = explain_pending(view, waiting)
+        return pending._replace(
+            cause=f"It is waiting for {counted(len(waiting), 'Pending pod')}. {pending.cause}"
+        )
+    if hindrance:
+        return hindrance._replace(cause=f"Admission refuses the pods that would help. {hindrance.cause}")
+    if unready := [name_of(pod) for pod in selected.values() if not is_ready(pod)]:
+        return Explanation(f"Not Ready: {listed(unready)}.", "mend or delete the pods that are not Ready")
+    return None
+
+
+def _unworkable(view: View, budget: Json, title: str) -> Explanation | None:
+    spec = budget["spec"]
+    whole_number = f"give {title} a whole number as minAvailable"
+    if "minAvailable" not in spec and "maxUnavailable" not in spec:
+        return Explanation(
+            f"{title} sets neither limit, so it allows nothing.", f"set maxUnavailable: 1 on {title}"
+        )
+    written = "maxUnavailable" if "maxUnavailable" in spec else "a percentage"
+    if pods := unscalable_pods(view, budget):
+        owners = listed(f"{owner['kind']} {owner['name']}" for pod in pods if (owner := controller_of(pod)))
+        cause = (
+            f"{title} uses {written}, which needs a count of replicas, and {owners} has none; "
+            "so it allows nothing."
+        )
+        return Explanation(cause, whole_number)
+    if counts_replicas(budget) and not budget["status"]["expectedPods"]:
+        cause = (
+            f"{title} uses {written}, which needs a count of replicas, and its pods have no controller; "
+            "so it allows nothing."
+        )
+        return Explanation(cause, whole_number)
+    return None
+
+
+def _loosening(view: View, budget: Json, pod: Json, autoscaled: Mapping[Ref, tuple[int, int]]) -> str:
+    floor, expected, workload = (
+        budget["spec"].get("minAvailable"),
+        budget["status"]["expectedPods"],
+        view.workload(pod),
+    )
+    title = f"PodDisruptionBudget {name_of(budget)}"
+    if workload is pod or "replicas" not in workload["spec"]:
+        return f"lower minAvailable of {title} to {max(expected - 1, 0)}"
+    mend = f"set maxUnavailable: 1 on {title}" + " in place of minAvailable" * (floor is not None)
+    totals = range(expected + 1, expected + _MOST_REPLICAS_TRIED) if floor is not None else ()
+    if enough := next((total for total in totals if share(floor, total) < total), None):
+        replicas = workload["spec"]["replicas"] + enough - expected
+        knob = "the autoscaler's minReplicas" if Ref.of(workload) in autoscaled else "replicas"
+        mend += f", or raise {knob} to {replicas}, the fewest that work"
+    return mend
+
+
+def explain_breach(view: View, budget: Json, minimum: int, verb: str) -> Explanation:
+    """`verb` is that of the step in which the budget fell below `minimum`."""
+    ref = Ref.of(budget)
+    fewest, losses = view.happenings.fewest_healthy[ref], view.happenings.losses[ref]
+    preempted = [(workload, pod) for workload, pod in losses if disruption_of(pod) == PREEMPTION]
+    owners = listed(workload.seen_from(ref.namespace) for workload, _ in preempted or losses)
+    now = len(view.healthy[ref])
+    figures = arithmetic(budget) if minimum == minimum_of(budget) else f"its minimum was {minimum}"
+    cause = (
+        f"Healthy pods fell to {fewest}, where {figures}; "
+        f"{now} {'is' if now == 1 else 'are'} healthy afterwards."
+    )
+    if preempted:
+        takers = [preemptor_of(view.happenings, pod) for _, pod in preempted]
+        by = (
+            listed(taker[0].seen_from(ref.namespace) for taker in takers if taker)
+            or "a pod of higher priority"
+        )
+        cause += (
+            f" {owners} lost {counted(len(preempted), 'pod')} to {by}: "
+            "preemption breaks a budget where it sees no other way."
+        )
+        cause += _other_victims(view, next((taker[1] for taker in takers if taker), None))
+        return Explanation(cause, f"add room for {by}, or give {owners} as high a priority")
+    if verb == "lose":
+        cause += f" The node ran {counted(len(losses), 'pod')} of {owners}."
+        return Explanation(
+            cause,
+            f"spread {owners} over more nodes, or run {counted(minimum - fewest, 'more pod')} elsewhere",
+        )
+    if verb == "scale" or (now == fewest and not view.unbound and verb == "apply"):
+        return Explanation(
+            f"{cause} {owners} was scaled down, which no budget prevents.",
+            f"keep at least {counted(minimum, 'pod')}, or lower the budget",
+        )
+    if any(disruption_of(pod) == "DeletionByTaintManager" for _, pod in losses):
+        cause += f" A NoExecute taint removed pods of {owners}, which no budget prevents."
+        return Explanation(cause, "drain the node before tainting it")
+    cause += f" The rollout of {owners} takes no notice of budgets."
+    spare = max(now - minimum, 0)
+    if losses[0][0].kind == "Deployment":
+        return Explanation(cause, f"roll {owners} with maxUnavailable: {spare} and a maxSurge of at least 1")
+    return Explanation(
+        cause, f"run {counted(minimum - fewest, 'more pod')} of {owners}, or lower the budget to {fewest}"
+    )
+
+
+def _other_victims(view: View, preemptor: Json | None) -> str:
+    if preemptor is None:
+        return ""
+    usable = (name_of(node) for node in view.all("Node") if placement.selects_node(preemptor["spec"], node))
+    others = sorted(
+        Ref.of(view.workload(pod)).seen_from(namespace_of(preemptor) or "")
+        for node in usable
+        for pod in view.pods_on[node].values()
+        if priority_of(pod) < priority_of(preemptor) and not view.budgets_over(pod)
+    )
+    if others:
+        return f" It passed over {listed(others)}, of lower priority and with no budget."
+    return " No pod of lower priority was without a budget."

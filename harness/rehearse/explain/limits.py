@@ -1,0 +1,112 @@
+"""The part of LimitRanges in a refusal. The API's messages name neither the range nor the container."""
+
+import copy
+from collections.abc import Collection
+from fractions import Fraction
+
+from harness.checkers.rules import limit_ranges
+from harness.checkers.rules.limit_ranges import Breach, Slot
+from harness.kube.objects import Json, name_of, namespace_of
+from harness.kube.pods import containers_of
+from harness.kube.quantity import format_quantity, parse_quantity
+from harness.rehearse.explain.words import Explanation
+from harness.rehearse.findings import listed
+from harness.rehearse.stage.view import View
+
+Sources = dict[Slot, str]  # the LimitRange that fills each figure
+
+
+def with_defaults(view: View, pod: Json) -> tuple[Json, Sources]:
+    """The pod as admission completes it."""
+    pod, sources = copy.deepcopy(pod), {}
+    containers = {container["name"]: container for container in containers_of(pod["spec"])}
+    for container in containers.values():
+        resources = container.setdefault("resources", {})
+        resources["requests"] = resources.setdefault("limits", {}) | resources.get("requests", {})
+    for limit_range in view.all("LimitRange", namespace_of(pod)):
+        for slot, amount in limit_ranges.defaults(pod, limit_range).items():
+            figures = containers[slot.container]["resources"][slot.side]
+            if slot.resource not in figures:
+                figures[slot.resource] = format_quantity(amount, slot.resource)
+                sources[slot] = name_of(limit_range)
+    return pod, sources
+
+
+def default_sources(view: View, admitted: Json, resources: Collection[str]) -> str:
+    """A remark on requests that nobody wrote, to follow the figure."""
+    filled = limit_ranges.defaulted(admitted)
+    sources = {
+        slot: name_of(limit_range)
+        for limit_range in (view.all("LimitRange", namespace_of(admitted)) if filled else ())
+        for slot in limit_ranges.defaults(admitted, limit_range).keys() & filled
+    }
+    return source_remark(sources, [f"requests.{resource}" for resource in resources])
+
+
+def source_remark(sources: Sources, names: Collection[str]) -> str:
+    """`names` are as in a quota: `cpu`, `requests.cpu`, `limits.memory`."""
+    slots = sorted(
+        slot
+        for slot in sources
+        if f"{slot.side}.{slot.resource}" in names or (slot.side == "requests" and slot.resource in names)
+    )
+    if not slots:
+        return ""
+    ranges, containers = listed(sources[slot] for slot in slots), listed(slot.container for slot in slots)
+    return f" (the default of LimitRange {ranges} for container {containers})"
+
+
+def explain_bounds(view: View, refused: Json) -> Explanation | None:
+    pod, sources = with_defaults(view, refused)
+    causes, mends = [], []
+    for limit_range in view.all("LimitRange", namespace_of(pod)):
+        for breach in limit_ranges.out_of_bounds(pod, limit_range):
+            own = {
+                slot: name
+                for slot, name in sources.items()
+                if breach.subject == f"container {slot.container}"
+            }
+            remark = source_remark(own, [breach.resource, f"limits.{breach.resource}"])
+            causes.append(
+                f"LimitRange {name_of(limit_range)} sets {breach.resource} {breach.rule}, "
+                f"and {breach.subject} has {breach.found}{remark}."
+            )
+            mends.append(_mend(breach))
+    return Explanation(" ".join(causes), listed(mends)) if causes else None
+
+
+def _mend(breach: Breach) -> str:
+    rule, bound = breach.rule.split()
+    aim = {
+        "min": f"a request and limit of at least {bound}",
+        "max": f"a request and limit of at most {bound}",
+        "maxLimitRequestRatio": f"a limit of at most {float(parse_quantity(bound)):g} times its request",
+    }[rule]
+    return f"for {breach.resource}, give {breach.subject} {aim}"
+
+
+def explain_default_limit(view: View, refused: Json) -> Explanation | None:
+    """A default limit below a written request makes a valid pod invalid."""
+    pod, sources = with_defaults(view, refused)
+    figures = limit_ranges.figures(pod)
+    for slot, limit_range in sorted(sources.items()):
+        request = figures.get(slot._replace(side="requests"), Fraction())
+        if slot.side == "limits" and request > figures[slot]:
+            asked, limit = (format_quantity(amount, slot.resource) for amount in (request, figures[slot]))
+            return Explanation(
+                f"Container {slot.container} requests {slot.resource} {asked} and names no limit, "
+                "so LimitRange "
+                f"{limit_range} gives it the default limit of {limit}, which is below the request.",
+                f"give container {slot.container} limits.{slot.resource} of at least {asked}",
+            )
+    return None
+
+
+def explain_claim_bounds(view: View, claim: Json, message: str) -> Explanation:
+    ranges = [
+        name_of(limit_range)
+        for limit_range in view.all("LimitRange", namespace_of(claim))
+        if any(entry["type"] == "PersistentVolumeClaim" for entry in limit_range["spec"]["limits"])
+    ]
+    cause = f"LimitRange {listed(ranges)} refuses PersistentVolumeClaim {name_of(claim)}: {message}."
+    return Explanation(cause, "request storage within that bound")

@@ -1,0 +1,121 @@
+"""Preemptions, and pods that rank below their own replacements."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from harness.kube.objects import Json, dig, name_of, title_of, uid_of
+from harness.kube.pods import disruption_of, node_of, priority_of
+from harness.rehearse.explain.words import (
+    HIGHEST_USER_PRIORITY,
+    Explanation,
+    amounts,
+    rank,
+    sentence,
+    some_of,
+)
+from harness.rehearse.findings import Finding, Ref, counted, listed
+from harness.rehearse.inputs.manifest import template_of
+from harness.rehearse.stage.view import Happenings, View
+
+PREEMPTION = "PreemptionByScheduler"
+
+Party = tuple[Ref, Json]  # a pod with its workload
+
+
+def class_for(spec: Json, classes: Sequence[Json]) -> Json | None:
+    """The class that a new pod of this spec would get."""
+    name = spec.get("priorityClassName")
+    return next(
+        (each for each in classes if (name_of(each) == name if name else each.get("globalDefault"))), None
+    )
+
+
+def explain_inversion(workload: Json, pods: Sequence[Json], classes: Sequence[Json]) -> Finding | None:
+    spec = template_of(workload)["spec"]
+    found = class_for(spec, classes)
+    if not found or not (stale := [pod for pod in pods if priority_of(pod) < found["value"]]):
+        return None
+    origin = "" if spec.get("priorityClassName") else ", the global default"
+    return Explanation(
+        f"{sentence(some_of(len(stale), len(pods)))} still run{'s' * (len(stale) == 1)} at "
+        f"{rank(stale[0])}, but a replacement would get "
+        f"{found['value']} from PriorityClass {name_of(found)}{origin}. When room is short, "
+        "any new pod can preempt "
+        "one, and its replacement then preempts the next.",
+        f"restart {workload['kind']} {name_of(workload)} while there is room, "
+        "before any other workload takes that class",
+    ).finding("priority-inverted", Ref.of(workload))
+
+
+def explain_preemptions(view: View) -> Iterator[Finding]:
+    happenings = view.happenings
+    pairs = [
+        ((ref, pod), preemptor_of(happenings, pod))
+        for ref, pod in happenings.departed
+        if disruption_of(pod) == PREEMPTION
+    ]
+    by_victim: defaultdict[Ref, list[tuple[Json, Party | None]]] = defaultdict(list)
+    first_cause: dict[Ref, Ref] = {}
+    for (ref, pod), preemptor in pairs:
+        by_victim[ref].append((pod, preemptor))
+        if preemptor:
+            first_cause.setdefault(ref, preemptor[0])
+    for ref, losses in by_victim.items():
+        yield _preempted(view, ref, losses, first_cause)
+
+
+def preemptor_of(happenings: Happenings, victim: Json) -> Party | None:
+    """The scheduler's event says who it was. Events may be late, and then the nomination tells."""
+    if named := happenings.nominated.get(happenings.preempted_by.get(uid_of(victim), "")):
+        return named
+    rivals = (
+        (ref, pod)
+        for ref, pod in happenings.nominated.values()
+        if dig(pod, "status", "nominatedNodeName") == node_of(victim)
+        and priority_of(pod) > priority_of(victim)
+    )
+    return next(rivals, None)
+
+
+def _preempted(
+    view: View, ref: Ref, losses: list[tuple[Json, Party | None]], first_cause: dict[Ref, Ref]
+) -> Finding:
+    victim = losses[0][0]
+    takers: defaultdict[Ref | None, list[Json]] = defaultdict(list)
+    for _, preemptor in losses:
+        takers[preemptor[0] if preemptor else None].append(preemptor[1] if preemptor else victim)
+
+    def share(taker: Ref | None) -> str:
+        if taker is None:
+            return f"{len(takers[taker])} to a pod that could not be identified"
+        who = "its own replacements" if taker == ref else taker.seen_from(ref.namespace)
+        return f"{f'{len(takers[taker])} ' * (len(takers) > 1)}to {who} at {rank(takers[taker][0])}"
+
+    nodes = listed(sorted(node_of(pod) or "" for pod, _ in losses), most=4)
+    cause = (
+        f"Lost {counted(len(losses), 'pod')} of {rank(victim)} on {nodes}{':' * (len(takers) > 1)} "
+        f"{listed(map(share, takers))}."
+    )
+    chain = [ref]
+    while (taker := first_cause.get(chain[0])) and taker not in chain:
+        chain.insert(0, taker)
+    if len(chain) > 2 or ref in takers:
+        links = [each.seen_from(ref.namespace) for each in chain] + [
+            f"{ref.seen_from(ref.namespace)} again"
+        ] * (ref in takers)
+        cause += f" The chain: {' -> '.join(links)}."
+    if ref.kind == "Pod":
+        cause += " It has no controller here, so nothing replaces it."
+
+    victims = ", ".join(sorted(title_of(pod) for pod, _ in losses))
+    roots = {uid_of(pod): pod for each, pod in view.happenings.nominated.values() if each == chain[0]}
+    if not roots:
+        return Explanation(cause, "add a node", victims).finding("preempted", ref)
+    root = next(iter(roots.values()))
+    room = {key: amount * len(roots) for key, amount in view.requests(root).items() if key != "pods"}
+    highest = max(priority_of(pod) for pods in takers.values() for pod in pods)
+    mend = f"add room for {counted(len(roots), 'pod')} of {chain[0].seen_from(ref.namespace)}"
+    mend += f" ({amounts(room)})" * bool(room)
+    if highest <= HIGHEST_USER_PRIORITY:
+        mend += f", or first bring this workload's pods to priority {highest}"
+    return Explanation(cause, mend, victims).finding("preempted", ref)

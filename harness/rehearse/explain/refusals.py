@@ -1,0 +1,160 @@
+"""Why admission refused an object."""
+
+import difflib
+import re
+from fractions import Fraction
+
+from harness.checkers.rules.quota import charge, in_scope
+from harness.kube.objects import Json, dig, name_of, namespace_of
+from harness.kube.quantity import Amounts, format_quantity, parse_amounts, parse_quantity
+from harness.rehearse.explain import limits
+from harness.rehearse.explain.priorities import class_for
+from harness.rehearse.explain.room import holders
+from harness.rehearse.explain.words import Explanation, amounts
+from harness.rehearse.findings import Ref, listed
+from harness.rehearse.stage.admission import Refusal
+from harness.rehearse.stage.bookkeeping import charged_pods
+from harness.rehearse.stage.view import View
+
+_EXCEEDED = re.compile(r"exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: (\S+)")
+_UNSTATED = re.compile(r"failed quota: (\S+): must specify (.+)")
+_NO_CLASS = re.compile(r"no PriorityClass with name (\S+) was found")
+_POD_SECURITY = re.compile(r'violates PodSecurity "([^"]+)"')
+_POLICY = re.compile(r"ValidatingAdmissionPolicy '([^']+)'")
+
+
+def lacks_headroom(refusal: Refusal) -> bool:
+    """Whether the pod is acceptable in itself, and only the quota is full."""
+    if refusal.refused["kind"] != "Pod" or not (found := _EXCEEDED.search(refusal.message)):
+        return False
+    limited = _figures(found[4])
+    return all(amount <= limited[name] for name, amount in _figures(found[2]).items())
+
+
+def explain_refusal(view: View, refusal: Refusal, needed: int) -> Explanation:
+    """`needed` is how many more such pods the mend should make way for."""
+    explanation = _explain(view, refusal.refused, refusal.message, needed) or Explanation(
+        f"The API server says: {refusal.message.rstrip('.')}.", "remove the cause that it names"
+    )
+    return explanation._replace(evidence=refusal.message)
+
+
+def _explain(view: View, refused: Json, message: str, needed: int) -> Explanation | None:
+    namespace = namespace_of(refused) or ""
+    if found := _EXCEEDED.search(message):
+        return _exceeded(view, refused, found, needed)
+    if found := _UNSTATED.search(message):
+        return _unstated(refused, *found.groups())
+    if found := _NO_CLASS.search(message):
+        close = difflib.get_close_matches(found[1], list(map(name_of, view.all("PriorityClass"))), n=1)
+        other = f", or name PriorityClass {close[0]}" if close else " before the workload"
+        return Explanation(
+            f"PriorityClass {found[1]} does not exist.", f"create PriorityClass {found[1]}{other}"
+        )
+    if found := _POD_SECURITY.search(message):
+        cause = f"Namespace {namespace} enforces Pod Security, and the pod {message}."
+        return Explanation(
+            cause, f"set those fields, or enforce a level below {found[1]} in Namespace {namespace}"
+        )
+    if found := _POLICY.search(message):
+        return Explanation(f"{message.rstrip('.')}.", f"satisfy ValidatingAdmissionPolicy {found[1]}")
+    if "insufficient quota to match these scopes" in message:
+        name = dig(refused, "spec", "priorityClassName")
+        cause = (
+            f"This control plane admits PriorityClass {name} only where a quota is scoped to it; "
+            f"{namespace} has none."
+        )
+        return Explanation(
+            cause, f"add a ResourceQuota to {namespace} with the scope PriorityClass In [{name}]"
+        )
+    if "per PersistentVolumeClaim" in message:
+        return limits.explain_claim_bounds(view, refused, message)
+    if re.search(r"per (Container|Pod)", message):
+        return limits.explain_bounds(view, refused)
+    if "must be less than or equal to" in message and refused["kind"] == "Pod":
+        return limits.explain_default_limit(view, refused)
+    return None
+
+
+def _figures(text: str) -> Amounts:
+    return {
+        name: parse_quantity(amount) for name, _, amount in (each.partition("=") for each in text.split(","))
+    }
+
+
+def _exceeded(view: View, refused: Json, found: re.Match[str], needed: int) -> Explanation:
+    name, namespace = found[1], namespace_of(refused) or ""
+    requested, used, limited = map(_figures, found.groups()[1:])
+    quota = view.get(Ref(namespace, "ResourceQuota", name)) or {}
+    each, remark, users = f"{refused['kind']} {name_of(refused)}", "", ""
+    ceilings = {name: {key: used[key] + needed * amount for key, amount in requested.items()}}
+    if refused["kind"] == "Pod":
+        pod, sources = limits.with_defaults(view, refused)
+        each, remark, first = "each pod", limits.source_remark(sources, requested), next(iter(requested))
+        users = holders(view, charged_pods(view, quota), lambda other: charge(other).get(first), first, pod)
+        ceilings = _ceilings_needed(view, pod, needed) or ceilings
+    missing = {key: used[key] + needed * amount - limited[key] for key, amount in requested.items()}
+    cause = (
+        f"ResourceQuota {name}{_scope(quota)} allows {amounts(limited)}, and {amounts(used)} is in use"
+        f"{f' by {users}' if users else ''}; {each} needs {amounts(requested)}{remark}. "
+        f"It is short by {amounts(missing)}."
+    )
+    if also := [other for other in ceilings if other != name]:
+        cause += f" ResourceQuota {listed(also)} is too small as well."
+    return Explanation(
+        cause, listed(f"raise ResourceQuota {each} to {amounts(to)}" for each, to in ceilings.items())
+    )
+
+
+def _ceilings_needed(view: View, pod: Json, needed: int) -> dict[str, Amounts]:
+    """Admission names only the first quota that fails, and only what the very next pod exceeds."""
+    if found := class_for(pod["spec"], view.all("PriorityClass")):
+        pod["spec"]["priorityClassName"] = name_of(found)
+    cost, ceilings = charge(pod), {}
+    for quota in view.all("ResourceQuota", namespace_of(pod)):
+        hard, used = (parse_amounts(dig(quota, "status", key)) for key in ("hard", "used"))
+        totals = {key: used.get(key, Fraction()) + needed * cost[key] for key in hard if cost.get(key)}
+        if in_scope(quota, pod) and (
+            over := {key: total for key, total in totals.items() if total > hard[key]}
+        ):
+            ceilings[name_of(quota)] = over
+    return ceilings
+
+
+def _scope(quota: Json) -> str:
+    scopes = list(dig(quota, "spec", "scopes") or ())
+    for each in dig(quota, "spec", "scopeSelector", "matchExpressions") or ():
+        scopes.append(" ".join([each["scopeName"], each["operator"], *each.get("values", ())]))
+    return f" (for {listed(scopes)})" if scopes else ""
+
+
+def _unstated(pod: Json, quota: str, clauses: str) -> Explanation:
+    initialisers = {container["name"] for container in pod["spec"].get("initContainers") or ()}
+    missing: dict[str, list[str]] = {}
+    for clause in clauses.split("; "):
+        figure, _, containers = clause.partition(" for: ")
+        for name in containers.split(","):
+            title = f"{'init container' if name in initialisers else 'container'} {name}"
+            missing.setdefault(title, []).append(figure if "." in figure else f"requests.{figure}")
+    gaps = listed(f"{container} states no {listed(figures)}" for container, figures in missing.items())
+    every = listed(figure for figures in missing.values() for figure in figures)
+    return Explanation(
+        f"ResourceQuota {quota} counts {every}, so every container must state a figure; {gaps}, "
+        "and no LimitRange gives a default.",
+        f"set {every} on {listed(missing)}",
+    )
+
+
+def explain_overshoot(quota: Json, before: Amounts) -> Explanation | None:
+    """Usage that rose past the ceiling, which a race in the quota controller can allow."""
+    hard, used = (parse_amounts(dig(quota, "status", key)) for key in ("hard", "used"))
+    for name, ceiling in hard.items():
+        if name in before and used.get(name, 0) > max(ceiling, before[name]):
+            return Explanation(
+                f"Usage of {name} rose to {format_quantity(used[name], name)}, past the ceiling of "
+                f"{format_quantity(ceiling, name)}: the quota controller overwrote a charge with a stale "
+                "count.",
+                f"raise ResourceQuota {name_of(quota)} to {amounts({name: used[name]})}; "
+                "those pods are normally refused",
+            )
+    return None

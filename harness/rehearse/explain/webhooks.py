@@ -1,0 +1,60 @@
+"""Webhooks that must approve the very pods that serve them. None is called, so this reads manifests."""
+
+from collections.abc import Iterator, Mapping
+
+from harness.kube.objects import Json, dig, labels_of
+from harness.kube.selectors import selects
+from harness.rehearse.explain.words import Explanation
+from harness.rehearse.findings import Finding, Ref, listed
+from harness.rehearse.inputs.adaptation import WEBHOOKS
+from harness.rehearse.inputs.manifest import Manifest
+
+_NAME_LABEL = "kubernetes.io/metadata.name"
+
+
+def explain_deadlocks(
+    written: Mapping[Ref, Manifest], workloads: Mapping[Ref, Mapping[str, str]]
+) -> Iterator[Finding]:
+    def namespace_labels(name: str) -> dict[str, str]:
+        manifest = written.get(Ref("", "Namespace", name))
+        return (labels_of(manifest.body) if manifest else {}) | {_NAME_LABEL: name}
+
+    for configuration in (manifest for ref, manifest in written.items() if ref.kind in WEBHOOKS):
+        for webhook in filter(_guards_pod_creation, configuration.body.get("webhooks", ())):
+            target = dig(webhook, "clientConfig", "service") or {}
+            home = target.get("namespace", "")
+            service = written.get(Ref(home, "Service", target.get("name", "")))
+            if not service or not service.spec.get("selector"):
+                continue
+            covered = sorted(
+                {
+                    ref.namespace
+                    for ref in workloads
+                    if selects(webhook.get("namespaceSelector", {}), namespace_labels(ref.namespace))
+                }
+            )
+            for ref, labels in workloads.items():
+                serves = ref.namespace == home and selects({"matchLabels": service.spec["selector"]}, labels)
+                if serves and home in covered and selects(webhook.get("objectSelector", {}), labels):
+                    yield Explanation(
+                        f"It serves the webhook {webhook['name']} of {configuration.kind} "
+                        f"{configuration.ref.name}, which has "
+                        "failurePolicy Fail and covers its own pods. "
+                        "Once they are all down none can be created, "
+                        f"and neither can any other covered pod in Namespace {listed(covered)}.",
+                        f"exclude Namespace {home} in that webhook's namespaceSelector",
+                    ).finding("webhook-deadlock", ref)
+
+
+def _guards_pod_creation(webhook: Json) -> bool:
+    """One with match conditions may well exempt itself, so it gets the benefit of the doubt."""
+    wanted = {"operations": {"CREATE", "*"}, "apiGroups": {"", "*"}, "resources": {"pods", "*", "*/*"}}
+    return (
+        webhook.get("failurePolicy", "Fail") == "Fail"
+        and not webhook.get("matchConditions")
+        and any(
+            rule.get("scope") != "Cluster"
+            and all(values & set(rule.get(key, ())) for key, values in wanted.items())
+            for rule in webhook.get("rules", ())
+        )
+    )

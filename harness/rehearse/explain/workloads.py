@@ -1,0 +1,89 @@
+"""Workloads that lack pods, or whose rollout cannot finish."""
+
+from collections.abc import Iterator
+
+from harness.kube.objects import Json, dig, name_of, uid_of
+from harness.kube.pods import is_ready
+from harness.rehearse.explain.refusals import explain_refusal, lacks_headroom
+from harness.rehearse.explain.room import explain_pending, survey
+from harness.rehearse.explain.words import Explanation, sentence, some_of
+from harness.rehearse.findings import Finding, Ref, counted, listed
+from harness.rehearse.stage.admission import Refusal
+from harness.rehearse.stage.standing import Standing, job_failure, leeway, standing_of
+from harness.rehearse.stage.view import View
+
+
+def explain_workload(
+    view: View, workload: Json, refusal: Refusal | None, *, rolled: bool
+) -> Iterator[Finding]:
+    """`rolled` says that the step gave it a new template."""
+    ref = Ref.of(workload)
+    standing = Standing(1, [workload]) if ref.kind == "Pod" else standing_of(view, workload)
+    pending = [pod for pod in standing.pods if uid_of(pod) in view.unbound or uid_of(pod) in view.unstarted]
+    stuck = bool(standing.outdated) or (rolled and bool(pending or refusal))
+    if stuck:
+        yield _stuck(view, workload, standing, pending, refusal)
+
+    # Where a rollout lacks only room for its extra pod, that is the whole story.
+    short = not stuck or len(standing.pods) - len(pending) < standing.wanted
+    if refusal and (short or not lacks_headroom(refusal)):
+        missing = max(standing.wanted - len(standing.pods), 0) or refusal.missing
+        lead = f"Admission refuses {some_of(missing, standing.wanted)}."
+        yield explain_refusal(view, refusal, missing).finding("create-refused", ref, lead)
+    if pending and (short or survey(view, pending[0]).hopeless):
+        lead = f"{sentence(some_of(len(pending), standing.wanted))} stay{'s' * (len(pending) == 1)} Pending."
+        if not refusal and (behind := standing.wanted - len(standing.pods)) > 0:
+            lead += f" Behind it wait{'s' * (behind == 1)} {counted(behind, 'more pod')}, not yet created."
+        yield explain_pending(view, pending).finding("unschedulable", ref, lead)
+    if ref.kind == "Job" and (failure := job_failure(workload)):
+        yield Explanation(
+            "It fails for good: a disrupted pod counts as a failure, "
+            f"and backoffLimit is {workload['spec']['backoffLimit']}.",
+            "add a podFailurePolicy rule that ignores the condition DisruptionTarget",
+            failure.get("message", ""),
+        ).finding("job-failed", ref)
+
+
+def _stuck(
+    view: View, workload: Json, standing: Standing, pending: list[Json], refusal: Refusal | None
+) -> Finding:
+    updated = standing.ready - sum(map(is_ready, standing.outdated))
+    lead = f"The rollout stops with {updated} of {counted(standing.wanted, 'pod')} updated and Ready."
+    surge, unavailable = leeway(workload, standing.wanted)
+    needs_extra = bool(surge and not unavailable and standing.outdated)
+    if needs_extra:
+        lead += (
+            f" {_strategy(workload, standing.wanted)}, so an extra pod must be Ready before an old one goes."
+        )
+    if refusal:
+        explanation, roomless = (
+            explain_refusal(view, refusal, 1 if needs_extra else refusal.missing),
+            lacks_headroom(refusal),
+        )
+    elif pending:
+        explanation = explain_pending(view, pending[:1] if needs_extra else pending)
+        explanation = explanation._replace(
+            cause=f"{counted(len(pending), 'pod')} cannot be placed. {explanation.cause}"
+        )
+        roomless = not survey(view, pending[0]).hopeless
+    else:
+        unready = listed(name_of(pod) for pod in standing.pods if not is_ready(pod))
+        explanation, roomless = (
+            Explanation(f"It waits for Pod {unready} to be Ready.", "mend or delete that pod"),
+            False,
+        )
+    if needs_extra and roomless:
+        explanation = explanation._replace(
+            mend=f"{explanation.mend}, or roll with maxSurge: 0 and maxUnavailable: 1"
+        )
+    return explanation.finding("rollout-stuck", Ref.of(workload), lead)
+
+
+def _strategy(workload: Json, wanted: int) -> str:
+    spec = workload["spec"]
+    written = dig(spec.get("strategy") or spec["updateStrategy"], "rollingUpdate", "maxUnavailable")
+    return (
+        f"maxUnavailable {written} of {wanted} rounds down to 0"
+        if str(written).endswith("%")
+        else "maxUnavailable is 0"
+    )

@@ -1,0 +1,82 @@
+"""What a rehearsal has to say."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from harness.kube.objects import Json, name_of, namespace_of
+from harness.verdict import Verdict
+
+START = "the starting state"
+
+
+class Ref(NamedTuple):
+    """An object as its author knows it. The namespace of a cluster-wide object is empty."""
+
+    namespace: str
+    kind: str
+    name: str
+
+    @classmethod
+    def of(cls, obj: Json) -> "Ref":
+        return cls(namespace_of(obj) or "", obj["kind"], name_of(obj))
+
+    def __str__(self) -> str:
+        return "/".join(part for part in self if part)
+
+    def seen_from(self, namespace: str) -> str:
+        """Kind and name, with the namespace only where it is another."""
+        prefix = f"{self.namespace}/" if self.namespace not in ("", namespace) else ""
+        return f"{self.kind} {prefix}{self.name}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    object: str
+    cause: str
+    mend: str
+    evidence: str = ""  # the cluster's own words
+    step: str = START
+
+    def during(self, circumstance: str) -> "Finding":
+        return replace(self, cause=f"{circumstance}, {self.cause[0].lower()}{self.cause[1:]}")
+
+
+@dataclass
+class Report:
+    """Only `findings` fail a rehearsal."""
+
+    findings: list[Finding] = field(default_factory=list)
+    accepted: list[Finding] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)  # the reason, by object
+    assumptions: list[str] = field(default_factory=list)
+    unused_acceptances: list[str] = field(default_factory=list)
+    steps: list[str] = field(default_factory=list)
+    workloads: int = 0
+    nodes: str = ""
+    kubernetes: str = ""
+    unsettled: str | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.unsettled:
+            return Verdict.INCONCLUSIVE
+        return Verdict.FAILED if self.findings else Verdict.PASSED
+
+    def assume(self, sentence: str) -> None:
+        if sentence not in self.assumptions:
+            self.assumptions.append(sentence)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(words: Iterable[str], *, most: int = 6) -> str:
+    """`a, b and c`, cut short where there are many."""
+    every = list(dict.fromkeys(words))
+    if len(every) > most:
+        every[most - 1 :] = [f"{len(every) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(every[:-1]), *every[-1:]]))

@@ -1,0 +1,1 @@
+"""From paths to manifests that a control plane can take."""

@@ -1,0 +1,110 @@
+"""Changes that let a manifest run with no operator, cloud or passing of time. The report names each."""
+
+from typing import Any
+
+from harness.kube.objects import Json, dig
+from harness.kube.pods import containers_of
+from harness.rehearse.findings import Ref, Report
+from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_of
+
+WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+
+_NEEDS_ANOTHER_CONTROLLER = {
+    "schedulingGates": "its scheduling gates are taken as lifted",
+    "readinessGates": "its readiness gates are taken as met",
+    "resourceClaims": "its resource claims are taken as met",
+}
+_BOOKKEEPING = ("kubectl.kubernetes.io/last-applied", "deprecated.daemonset.", "pv.kubernetes.io/")
+_ALLOCATED_TO_A_SERVICE = ("clusterIPs", "ipFamilies", "ipFamilyPolicy", "healthCheckNodePort")
+_TEST_HOOKS = {"test", "test-success", "test-failure", "pre-delete", "post-delete"}
+
+
+def make_presentable(manifest: Manifest) -> None:
+    """Before validation: drop what another cluster allocated, and secret values, which are never sent."""
+    body = manifest.body
+    annotations = body["metadata"].get("annotations", {})
+    for key in [key for key in annotations if key.startswith(_BOOKKEEPING)]:
+        del annotations[key]
+    spec = body["spec"] if isinstance(body.get("spec"), dict) else {}
+    match manifest.kind:
+        case "Secret":
+            _remove(body, "data", "stringData", "type")
+        case "Service":
+            _remove(spec, *_ALLOCATED_TO_A_SERVICE, *(["clusterIP"] * (spec.get("clusterIP") != "None")))
+            for port in spec["ports"] if isinstance(spec.get("ports"), list) else ():
+                _remove(port, "nodePort")
+        case "Pod":
+            _remove(spec, "ephemeralContainers")
+        case "Node":
+            _remove(spec, "podCIDR", "podCIDRs", "configSource")
+        case "PersistentVolume":
+            _remove(spec.get("claimRef"), "uid", "resourceVersion")
+        case "Job" if manifest.dumped and "selector" in spec:
+            spec["manualSelector"] = True
+
+
+def adapt(bundle: Bundle, report: Report) -> None:
+    """After validation."""
+    left_out = []
+    for manifest in bundle.built_in:
+        if reason := _reason_to_skip(manifest):
+            report.skipped[str(manifest.ref)] = reason
+            left_out.append(manifest)
+        elif manifest.kind in WEBHOOKS:
+            report.skipped[str(manifest.ref)] = "a webhook; it is never called, so its effect is untested"
+        elif manifest.kind in ("APIService", "CustomResourceDefinition"):
+            report.skipped[str(manifest.ref)] = "an extension of the API; it is not installed"
+        elif manifest.kind in WORKLOADS:
+            _adapt_workload(manifest, report)
+    bundle.without(left_out)
+
+
+def autoscaler_bounds(bundle: Bundle) -> dict[Ref, tuple[int, int]]:
+    bounds: dict[Ref, tuple[int, int]] = {}
+    for autoscaler in bundle.of("HorizontalPodAutoscaler"):
+        target, floor = autoscaler.spec["scaleTargetRef"], autoscaler.spec.get("minReplicas", 1)
+        ref = Ref(autoscaler.ref.namespace, target["kind"], target["name"])
+        bounds[ref] = floor, autoscaler.spec.get("maxReplicas") or floor
+    return bounds
+
+
+def _reason_to_skip(manifest: Manifest) -> str | None:
+    hooks = dig(manifest.body, "metadata", "annotations", "helm.sh/hook") or ""
+    if hooks and _TEST_HOOKS.issuperset(hook.strip() for hook in hooks.split(",")):
+        return "a Helm hook that an install or upgrade does not run"
+    endings = [each for each in manifest.status.get("conditions") or () if dig(each, "status") == "True"]
+    if manifest.kind == "Job" and any(each.get("type") in ("Complete", "Failed") for each in endings):
+        return "it has finished"
+    return None
+
+
+def _adapt_workload(manifest: Manifest, report: Report) -> None:
+    template, spec = template_of(manifest.body), manifest.spec
+    pod = template["spec"]
+    for key, sentence in _NEEDS_ANOTHER_CONTROLLER.items():
+        if pod.pop(key, None) and not manifest.owner:
+            report.assume(f"{manifest.ref}: {sentence}.")
+    for container in containers_of(pod):
+        _remove(container.get("resources"), "claims")
+    if (scheduler := pod.pop("schedulerName", "")) not in ("", "default-scheduler"):
+        report.assume(f"The default scheduler stands in for the scheduler {scheduler}.")
+    _remove(template.get("metadata"), "finalizers")
+    _remove(spec, "minReadySeconds", "managedBy")  # a wait changes when things happen, not what happens
+    if manifest.kind == "Job":
+        _remove(spec, "activeDeadlineSeconds", "ttlSecondsAfterFinished")
+        _keep_progress(spec, manifest.status)
+        report.assume("The pods of Jobs never finish, so they hold their room throughout.")
+    if manifest.kind == "CronJob":
+        spec["suspend"] = True
+        report.assume("CronJobs never fire. Their pods are put to admission, but take no room.")
+
+
+def _keep_progress(job: Json, status: Json) -> None:
+    if isinstance(done := status.get("succeeded"), int) and "completions" in job:
+        job["parallelism"] = max(min(job.get("parallelism", 1), job["completions"] - done), 0)
+
+
+def _remove(mapping: Any, *keys: str) -> None:
+    if isinstance(mapping, dict):
+        for key in keys:
+            mapping.pop(key, None)

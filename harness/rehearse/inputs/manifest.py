@@ -1,0 +1,63 @@
+"""One object of the input, and the objects of one step."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.documents import Document
+from harness.kube.objects import Json, dig
+from harness.rehearse.findings import Ref
+
+CONTROLLERS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job")
+WORKLOADS = (*CONTROLLERS, "CronJob", "Pod")
+SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
+ROLLING = ("Deployment", "StatefulSet", "DaemonSet")
+
+
+@dataclass(eq=False)
+class Manifest:
+    body: Json  # ready to be sent, with no field that a server wrote
+    document: Document
+    ref: Ref
+    dumped: bool = False  # it was read from a cluster
+    status: Json = field(default_factory=dict)
+    owner: Json | None = None  # the reference to its controller
+
+    @property
+    def kind(self) -> str:
+        return self.ref.kind
+
+    @property
+    def spec(self) -> Json:
+        return self.body.get("spec") or {}
+
+    @property
+    def owner_ref(self) -> Ref | None:
+        return Ref(self.ref.namespace, self.owner["kind"], self.owner["name"]) if self.owner else None
+
+
+@dataclass
+class Bundle:
+    built_in: list[Manifest] = field(default_factory=list)
+    custom: list[Manifest] = field(default_factory=list)
+
+    def of(self, *kinds: str) -> list[Manifest]:
+        """The objects of these kinds, in the order of the kinds."""
+        return [manifest for kind in kinds for manifest in self.built_in if manifest.kind == kind]
+
+    def without(self, unwanted: list[Manifest]) -> None:
+        gone = set(unwanted)
+        self.built_in = [manifest for manifest in self.built_in if manifest not in gone]
+
+
+def template_of(workload: Json) -> Json:
+    """What the workload's pods are made from: `metadata` and `spec`. A pod is its own template."""
+    template: Any = workload
+    if workload["kind"] != "Pod":
+        template = dig(workload, "spec", "template") or dig(
+            workload, "spec", "jobTemplate", "spec", "template"
+        )
+    return template or {}
+
+
+def template_labels(workload: Json) -> dict[str, str]:
+    return dig(template_of(workload), "metadata", "labels") or {}

@@ -1,0 +1,218 @@
+"""Findings from a settled cluster: how it stands now, and what happened on the way."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from harness.kube import Json
+from harness.kube.objects import controller_of, dig
+from harness.kube.pods import disruption_of
+from harness.kube.quantity import Amounts, parse_amounts
+from harness.kube.selectors import selects
+from harness.rehearse.explain import budgets, priorities, refusals, selection
+from harness.rehearse.explain.webhooks import explain_deadlocks
+from harness.rehearse.explain.words import Explanation
+from harness.rehearse.explain.workloads import explain_workload
+from harness.rehearse.findings import START, Finding, Ref, Report
+from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_labels, template_of
+from harness.rehearse.stage.admission import refusal_of
+from harness.rehearse.stage.connection import Connection
+from harness.rehearse.stage.settling import Settler
+from harness.rehearse.stage.standing import standing_of
+from harness.rehearse.stage.store import Store
+from harness.rehearse.stage.view import BUDGET, Happenings, View
+
+
+class Judge:
+    def __init__(self, connection: Connection, settler: Settler, store: Store, report: Report) -> None:
+        self.step = START
+        self._api = connection.api
+        self._view = connection.view
+        self._settler = settler
+        self._store = store
+        self._report = report
+        self._written: dict[Ref, Manifest] = {}
+        self._custom: list[Manifest] = []
+        self._findings: dict[tuple[str, str], Finding] = {}
+        self._warnings: dict[tuple[str, str], Finding] = {}
+        self._inherited: dict[tuple[str, str], Finding] = {}  # what was wrong at the start, while it stays so
+        self._minimums: dict[Ref, tuple[int, int]] = {}  # and the healthy pods, as the step began
+        self._usage: dict[Ref, Amounts] = {}
+        self._templates: dict[Ref, object] = {}
+
+    def learn(self, bundle: Bundle) -> None:
+        self._written |= {manifest.ref: manifest for manifest in bundle.built_in}
+        self._custom += bundle.custom
+
+    def find(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            self._findings.setdefault((finding.kind, finding.object), replace(finding, step=self.step))
+
+    def warn(self, finding: Finding) -> None:
+        self._warnings.setdefault((finding.kind, finding.object), replace(finding, step=self.step))
+
+    def begin(self, step: str) -> None:
+        view, self.step = self._view, step
+        view.happenings = Happenings()
+        self._settler.delayed.clear()
+        self._minimums = {
+            Ref.of(budget): (budgets.minimum_of(budget), len(view.healthy[Ref.of(budget)]))
+            for budget in view.all(BUDGET)
+        }
+        self._usage = {
+            Ref.of(quota): parse_amounts(dig(quota, "status", "used")) for quota in view.all("ResourceQuota")
+        }
+        self._templates = {
+            Ref.of(workload): _version_of(self._view, workload) for workload in view.workloads()
+        }
+
+    def end(self, verb: str = "") -> None:
+        """Judge the step that has just settled."""
+        preemptions = priorities.explain_preemptions(self._view)
+        if self.step == START:  # DaemonSets go in first, so to displace one says nothing; Pending does
+            self.find(finding for finding in preemptions if "/DaemonSet/" not in finding.object)
+        else:
+            self.find([*preemptions, *self._breaches(verb), *self._lost_pods(), *self._overshoots()])
+        self._warn_of_delays()
+
+        conditions = {(finding.kind, finding.object): finding for finding in self._conditions()}
+        for key in self._inherited.keys() - conditions.keys():
+            mended = self._findings.pop(key)
+            self._warnings[key] = replace(mended, cause=f"{mended.cause} This ends with {self.step}.")
+            del self._inherited[key]
+        for key, finding in conditions.items():
+            if self.step == START:
+                self._inherited[key] = finding
+            elif key in self._inherited and _extent(finding) != _extent(self._inherited[key]):
+                del self._findings[key]  # the step changed how bad it is, and the new figures are what matter
+                self._inherited[key] = finding
+        self.find(conditions.values())
+
+    def conclude(self, *, settled: bool) -> None:
+        if settled:
+            self._warn_of_strict_budgets()
+        self._report.findings = list(self._findings.values())
+        self._report.warnings = [
+            warning for key, warning in self._warnings.items() if key not in self._findings
+        ]
+
+    def shortages(self) -> Iterator[Finding]:
+        """The findings about workloads that lack pods now, without a look at the others."""
+        view = self._view
+        waiting = [*view.unbound.values(), *view.unstarted.values()]
+        for ref in sorted({Ref.of(view.workload(pod)) for pod in waiting} | self._settler.refusals.keys()):
+            yield from self._explain(ref)
+
+    def _explain(self, ref: Ref) -> Iterator[Finding]:
+        if workload := self._view.get(ref):
+            rolled = self._templates.get(ref, _version_of(self._view, workload)) != _version_of(
+                self._view, workload
+            )
+            yield from explain_workload(self._view, workload, self._settler.refusals.get(ref), rolled=rolled)
+
+    def _conditions(self) -> Iterator[Finding]:
+        view, classes = self._view, self._view.all("PriorityClass")
+        yield from self.shortages()
+        for workload in sorted(view.workloads(), key=Ref.of):
+            standing = standing_of(view, workload)
+            if standing.outdated or workload["kind"] == "Job":
+                yield from self._explain(Ref.of(workload))
+            elif inversion := priorities.explain_inversion(workload, standing.pods, classes):
+                yield inversion
+        refused = dict(self._store.refusals)
+        for ref, manifest in self._store.manifests.items():
+            if ref.kind == "CronJob" and (refusal := refusal_of(self._api, view, manifest.body, 1)):
+                refused[ref] = refusal
+        for ref, refusal in sorted(refused.items()):
+            lead = (
+                f"Admission {'would refuse its pods' if ref not in self._store.refusals else 'refuses it'}."
+            )
+            yield refusals.explain_refusal(view, refusal, 1).finding("create-refused", ref, lead)
+        labels = {
+            ref: template_labels(each.body)
+            for ref, each in self._written.items()
+            if ref.kind in WORKLOADS and not each.owner
+        }
+        yield from self._empty_budgets(labels)
+        yield from explain_deadlocks(self._written, labels)
+
+    def _empty_budgets(self, workloads: dict[Ref, dict[str, str]]) -> Iterator[Finding]:
+        for budget in self._view.all(BUDGET):
+            ref, selector = Ref.of(budget), dig(budget, "spec", "selector")
+            if self._view.selected[ref] or any(
+                other.namespace == ref.namespace and selects(selector, labels)
+                for other, labels in workloads.items()
+            ):
+                continue
+            if maker := selection.operator_behind(self._written[ref], self._custom, workloads):
+                self._report.skipped[str(ref)] = (
+                    f"its pods would be made by the operator of {maker}, so it is untested"
+                )
+            else:
+                yield selection.explain_empty_selection(budget, workloads).finding("budget-ineffective", ref)
+
+    def _breaches(self, verb: str) -> Iterator[Finding]:
+        for ref, fewest in sorted(self._view.happenings.fewest_healthy.items()):
+            if budget := self._view.get(ref):
+                # A percentage moves with the replicas, so a dip counts only if it is below both minimums.
+                before, healthy = self._minimums.get(ref, (budgets.minimum_of(budget), fewest + 1))
+                minimum = min(before, budgets.minimum_of(budget))
+                if fewest < min(minimum, healthy):
+                    yield budgets.explain_breach(self._view, budget, minimum, verb).finding(
+                        "budget-broken", ref
+                    )
+
+    def _lost_pods(self) -> Iterator[Finding]:
+        for ref, pod in self._view.happenings.departed:
+            if ref.kind == "Pod" and not controller_of(pod) and disruption_of(pod) != priorities.PREEMPTION:
+                yield Explanation(
+                    f"It is removed from {pod['spec'].get('nodeName')} and has no controller, "
+                    "so nothing replaces it. "
+                    "kubectl drain refuses such a pod without --force.",
+                    "run it under a Deployment, StatefulSet or Job",
+                ).finding("pod-lost", ref)
+
+    def _overshoots(self) -> Iterator[Finding]:
+        for ref, before in self._usage.items():
+            if (quota := self._view.get(ref)) and (explanation := refusals.explain_overshoot(quota, before)):
+                yield explanation.finding("quota-overshot", ref)
+
+    def _warn_of_delays(self) -> None:
+        for ref, refusal in self._settler.delayed.items():
+            workload = self._view.get(ref)
+            if workload and ref not in self._settler.refusals and refusals.lacks_headroom(refusal):
+                grace = template_of(workload)["spec"]["terminationGracePeriodSeconds"]
+                quota = refusal.message.removeprefix("exceeded quota: ").partition(",")[0]
+                cause = (
+                    f"Slow, not stuck: its terminating pods still count against ResourceQuota {quota}, "
+                    "so each "
+                    f"replacement is refused for up to the grace period of {grace}s, "
+                    "and then waits out a back-off."
+                )
+                mend = f"leave room for one more pod in ResourceQuota {quota}"
+                self.warn(Explanation(cause, mend, refusal.message).finding("create-delayed", ref))
+
+    def _warn_of_strict_budgets(self) -> None:
+        view = self._view
+        for budget in view.all(BUDGET):
+            for pod in view.selected[Ref.of(budget)].values():
+                ref = Ref.of(view.workload(pod))
+                blocks = budgets.allows_nothing(view, budget) or len(view.budgets_over(pod)) > 1
+                if blocks and ref.kind != "DaemonSet" and not (ref.kind == "Pod" and controller_of(pod)):
+                    explanation = budgets.explain_block(view, pod, self._store.autoscaled)
+                    self.warn(explanation.finding("drain-blocked", ref, "A drain would stop here."))
+                break
+
+
+def _version_of(view: View, workload: Json) -> object:
+    """Changes with the template, which the view holds only in part."""
+    annotations = dig(workload, "metadata", "annotations") or {}
+    return (
+        annotations.get("deployment.kubernetes.io/revision")
+        or view.template_generations.get(Ref.of(workload))
+        or dig(workload, "status", "updateRevision")
+    )
+
+
+def _extent(finding: Finding) -> str:
+    """A cause opens by saying how many pods are affected."""
+    return finding.cause.partition(". ")[0]

@@ -1,0 +1,162 @@
+"""One rehearsal on a running control plane: load the starting state, play each step, judge each."""
+
+from collections.abc import Sequence
+from itertools import count
+
+from harness.errors import HarnessError, Inconclusive
+from harness.kube import ApiError, Json
+from harness.kube.objects import dig
+from harness.rehearse import nodes
+from harness.rehearse.disruptions import Disruptions
+from harness.rehearse.findings import START, Ref, Report, listed
+from harness.rehearse.inputs import adaptation, validation
+from harness.rehearse.inputs.manifest import ROLLING, WORKLOADS, Bundle, Manifest, template_of
+from harness.rehearse.judge import Judge
+from harness.rehearse.plan import ALL, Step
+from harness.rehearse.stage import prerequisites
+from harness.rehearse.stage.admission import Refusal
+from harness.rehearse.stage.barriers import Barriers
+from harness.rehearse.stage.connection import Connection
+from harness.rehearse.stage.loading import Loader
+from harness.rehearse.stage.settling import MAX_PODS, Settler
+from harness.terminal import progress
+
+Script = Sequence[tuple[Step, Bundle]]  # the bundle is empty but for --apply
+
+_RESTARTED = "kube-harness.test/rollout"
+
+
+class Rehearsal:
+    def __init__(self, connection: Connection, report: Report) -> None:
+        self._connection = connection
+        self._view = connection.view
+        self._report = report
+        barriers = Barriers(connection)
+        self._settler = Settler(connection, barriers)
+        self._loader = Loader(connection, barriers, self._settler, report)
+        self._judge = Judge(connection, self._settler, self._loader.store, report)
+        self._disruptions = Disruptions(connection, self._settler, self._loader.store, self._judge, report)
+        self._rollouts = count(1)
+
+    def run(self, start: Bundle, script: Script, pools: Sequence[nodes.Pool]) -> None:
+        self._prepare([start, *(bundle for _, bundle in script)])
+        sizes = _largest_sizes(start, script)
+        try:
+            progress("Loading the starting state")
+            with self._connection.recorder.step(START):
+                self._provide_nodes(start, pools, sizes)
+                self._judge.learn(start)
+                self._loader.load(start, restoring=True)
+                self._settler.settle()
+                self._judge.end()
+            for step, bundle in script:
+                progress(f"Playing {step}")
+                with self._connection.recorder.step(str(step)):
+                    self._judge.begin(str(step))
+                    self._play(step, bundle)
+                    self._settler.settle()
+                    self._judge.end(step.verb)
+        except Inconclusive as error:
+            self._report.unsettled = f"The cluster did not settle after {self._judge.step}: {error}."
+        self._judge.conclude(settled=not self._report.unsettled)
+        self._report.workloads = len(sizes)
+
+    def _prepare(self, bundles: Sequence[Bundle]) -> None:
+        """Bad input in any step is refused before the first is played."""
+        connection, report = self._connection, self._report
+        prerequisites.create_namespaces(connection, bundles, report)
+        for bundle in bundles:
+            for manifest in bundle.built_in:
+                adaptation.make_presentable(manifest)
+            usable = connection.each(
+                lambda each: validation.validate(connection.api, each, report), bundle.built_in
+            )
+            bundle.without(
+                [manifest for manifest, kept in zip(bundle.built_in, usable, strict=True) if not kept]
+            )
+            adaptation.adapt(bundle, report)
+        prerequisites.create_prerequisites(connection, bundles, report)
+
+    def _provide_nodes(
+        self, start: Bundle, pools: Sequence[nodes.Pool], sizes: list[tuple[Json, int]]
+    ) -> None:
+        if written := start.of("Node"):
+            self._report.nodes = (
+                f"{nodes.describe([nodes.node_from(each, self._report) for each in written])} from the input"
+            )
+            if pools:
+                self._report.assume("--nodes is not used, since the input has Node objects.")
+            return
+        made = nodes.nodes_of(pools or nodes.fitting_pools(sizes))
+        self._report.nodes = nodes.describe(made)
+        if not pools:
+            self._report.assume(
+                "No nodes were given, so they are made to fit and room is never short. Use --nodes."
+            )
+        self._loader.add_nodes(made)
+
+    def _play(self, step: Step, bundle: Bundle) -> None:
+        if step.verb == "apply":
+            self._judge.learn(bundle)
+            self._loader.load(bundle, restoring=False)
+        elif step.verb == "scale":
+            self._change(self._target(step), {"spec": {"replicas": step.replicas}})
+        elif step.verb == "rollout":
+            self._roll(step)
+        elif step.verb == "lose":
+            self._disruptions.lose(step.argument)
+        elif step.argument == ALL:
+            self._disruptions.upgrade()
+        else:
+            self._disruptions.drain(step.argument)
+
+    def _target(self, step: Step) -> Json:
+        if step.target and (workload := self._view.get(step.target)):
+            return workload
+        known = listed(sorted(str(Ref.of(each)) for each in self._view.workloads()), most=10) or "none"
+        raise HarnessError(f"{step}: there is no such workload at that point; there are: {known}")
+
+    def _roll(self, step: Step) -> None:
+        everything = (each for each in self._view.workloads() if each["kind"] in ROLLING)
+        change = {
+            "spec": {"template": {"metadata": {"annotations": {_RESTARTED: str(next(self._rollouts))}}}}
+        }
+        for workload in [self._target(step)] if step.target else sorted(everything, key=Ref.of):
+            if (
+                workload["spec"].get("paused")
+                or dig(workload, "spec", "updateStrategy", "type") == "OnDelete"
+            ):
+                self._report.assume(
+                    f"{Ref.of(workload)} is paused or updates OnDelete, so {step} replaces no pod of it."
+                )
+            self._change(workload, change)
+
+    def _change(self, workload: Json, change: Json) -> None:
+        try:
+            self._connection.patch(workload, change)
+        except ApiError as error:
+            self._loader.store.refusals[Ref.of(workload)] = Refusal.of(workload, error)
+
+
+def _largest_sizes(start: Bundle, script: Script) -> list[tuple[Json, int]]:
+    """Each workload that a user wrote, as it is last written, with the most pods that it will have."""
+    bundles = [start, *(bundle for _, bundle in script)]
+    floors = {
+        ref: floor for bundle in bundles for ref, (floor, _) in adaptation.autoscaler_bounds(bundle).items()
+    }
+    known = {manifest.ref for bundle in bundles for manifest in bundle.of(*WORKLOADS)}
+    latest: dict[Ref, Manifest] = {}
+    most: dict[Ref, int] = {}
+    for manifest in (each for bundle in bundles for each in bundle.of(*WORKLOADS)):
+        if manifest.owner_ref not in known and template_of(manifest.body):
+            written = int(manifest.spec.get("replicas", manifest.spec.get("parallelism", 1)))
+            scaled = (step.replicas for step, _ in script if step.target == manifest.ref)
+            latest[manifest.ref] = manifest
+            most[manifest.ref] = max(written, floors.get(manifest.ref, 0), most.get(manifest.ref, 0), *scaled)
+    if sum(most.values()) > MAX_PODS:
+        largest = max(most, key=most.__getitem__)
+        raise latest[largest].document.error(
+            f"a rehearsal can hold {MAX_PODS:,} pods, and this asks for {sum(most.values()):,}; "
+            f"{largest} has the most"
+        )
+    return [(latest[ref].body, size) for ref, size in most.items()]

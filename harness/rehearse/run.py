@@ -1,0 +1,82 @@
+"""From a plan to a report."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.history import History, HistoryWriter, Record, open_history
+from harness.rehearse.accepted import apply_accepted, read_accepted
+from harness.rehearse.findings import Report
+from harness.rehearse.formats import SUFFIXES, render
+from harness.rehearse.inputs.intake import bundle_of
+from harness.rehearse.inputs.manifest import Bundle
+from harness.rehearse.inputs.sources import STANDARD_INPUT, read_source
+from harness.rehearse.nodes import parse_pool
+from harness.rehearse.plan import Plan
+from harness.rehearse.rehearsal import Rehearsal
+from harness.rehearse.stage.cluster import control_plane
+from harness.rehearse.stage.view import is_own
+from harness.terminal import progress
+
+
+def rehearse(plan: Plan) -> Report:
+    report = Report(steps=list(map(str, plan.steps)))
+    pools = list(map(parse_pool, plan.nodes))
+    acceptances = read_accepted(plan.accept) if plan.accept else []
+    changes = [step.argument for step in plan.steps if step.verb == "apply"]
+    if [*plan.paths, *changes].count(STANDARD_INPUT) > 1:
+        raise HarnessError("standard input can be read only once")
+    otherwise_used = [Path(path).resolve() for path in (*changes, plan.accept, plan.output) if path]
+
+    def read(paths: Sequence[str]) -> Bundle:
+        documents = [
+            each
+            for path in paths
+            for each in read_source(path, leaving=otherwise_used, skipped=report.skipped)
+        ]
+        bundle = bundle_of(documents, plan.namespace, report)
+        if paths and not (bundle.built_in or bundle.custom):  # such as a failed `helm template` in a pipe
+            raise HarnessError(f"there is no Kubernetes object in {', '.join(paths)}")
+        return bundle
+
+    start = read(plan.paths)
+    script = [(step, read([step.argument] * (step.verb == "apply"))) for step in plan.steps]
+    if plan.output:
+        _make_directory(plan.output)
+    with tempfile.TemporaryDirectory(prefix="kube-harness-") as scratch:
+        history = Path(scratch) / "history.jsonl"
+        with control_plane(plan, history) as connection:
+            report.kubernetes = "{}.{}".format(*connection.api.version)
+            Rehearsal(connection, report).run(start, script, pools)
+        apply_accepted(report, acceptances)
+        if plan.output:
+            _keep(report, open_history(history), plan.output)
+    return report
+
+
+def _make_directory(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise HarnessError(f"cannot write to {path}: {error.strerror}") from None
+
+
+def _keep(report: Report, history: History, directory: Path) -> None:
+    from harness.report.timeline import render_timeline
+
+    for form, suffix in SUFFIXES.items():
+        (directory / f"report.{suffix}").write_text(render(report, form), encoding="utf-8")
+    writer, at = HistoryWriter(directory / "history.jsonl", history.about, started=history.started), 0.0
+    for record in filter(_concerns_the_user, history):
+        writer.append([record])
+        at = record.at
+    writer.finish(at)
+    timeline = render_timeline(open_history(directory / "history.jsonl"))
+    (directory / "timeline.html").write_text(timeline, encoding="utf-8")
+    progress(f"The report, history and timeline are in {directory}")
+
+
+def _concerns_the_user(record: Record) -> bool:
+    return not (record.is_object and is_own(record.body))

@@ -1,0 +1,145 @@
+"""Proof that a component has seen all that came before: give it one more thing, and wait for its answer."""
+
+from collections.abc import Callable
+from itertools import count
+
+from harness.kube import ApiError, Json
+from harness.kube.objects import condition_of, dig
+from harness.rehearse.stage.connection import Connection
+from harness.rehearse.stage.view import OWN
+
+_KEY = "kube-harness.test/barrier"
+_LOWEST_PRIORITY = -(2**31)
+_POLICY_API = "admissionregistration.k8s.io/v1"
+_POLL_SECONDS = 0.02
+
+
+def priority_class(name: str, value: int) -> Json:
+    return {
+        "apiVersion": "scheduling.k8s.io/v1",
+        "kind": "PriorityClass",
+        "metadata": {"name": name},
+        "value": value,
+    }
+
+
+def namespace_named(name: str) -> Json:
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+
+
+def service_account(namespace: str, name: str) -> Json:
+    return {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": namespace}}
+
+
+class Barriers:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._api = connection.api
+        self._names = (f"{OWN}-{number}" for number in count(1))
+        self._api.create(priority_class(OWN, _LOWEST_PRIORITY))
+        self._api.create(namespace_named(OWN))
+        connection.create_unless_there(service_account(OWN, "default"))
+        self.class_is_known(OWN, _LOWEST_PRIORITY)
+
+    def scheduler(self) -> None:
+        """Return once every waiting pod has been tried against the cluster as it is now.
+
+        A pod of the lowest priority is turned down, and a node's label then sends it round again. It queues
+        and backs off behind every other pod, so its second verdict comes after theirs.
+        """
+        view, name = self._connection.view, next(self._names)
+        if not (nodes := view.all("Node")):
+            return
+        pod = self._api.create(_pod(name))
+
+        def verdict() -> str:
+            return str(condition_of(view.current(pod) or pod, "PodScheduled").get("message", ""))
+
+        self._connection.until("the scheduler's verdict on a new pod", verdict)
+        self._api.patch(nodes[0], {"metadata": {"labels": {_KEY: name}}})
+        self._connection.until("the scheduler to try waiting pods again", lambda: _KEY in verdict())
+        self._api.delete(pod)
+        self._connection.until("a pod to be deleted", lambda: not view.current(pod))
+
+    def controllers(self) -> None:
+        """Return once the controller manager knows every pod and ReplicaSet."""
+        view, name = self._connection.view, next(self._names)
+        labels = {_KEY: name}
+        template = {"metadata": {"labels": labels}, "spec": _pod(f"{name}-never")["spec"]}
+        spec = {"replicas": 1, "selector": {"matchLabels": labels}, "template": template}
+        metadata = {"name": name, "namespace": OWN}
+        made = self._api.create(
+            {"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": metadata, "spec": spec}
+        )
+        self._connection.until(
+            "the controller manager", lambda: dig(view.current(made), "status", "replicas")
+        )
+        self._api.patch(made, {"spec": {"replicas": 0}})
+
+    def priority_classes(self) -> None:
+        """Return once admission knows every change to the classes."""
+        name = next(self._names)
+        self._api.create(priority_class(name, 0))
+        self.class_is_known(name, 0)
+
+    def class_is_known(self, name: str, value: int) -> None:
+        pod = _pod(OWN)
+        pod["spec"] |= {"priorityClassName": name, "priority": value}
+        self._admission(f"admission to know PriorityClass {name}", pod, lambda refusal: not refusal)
+
+    def admission_policies(self) -> None:
+        """Return once every ValidatingAdmissionPolicy is in force."""
+        name = next(self._names)
+        rule = {
+            "apiGroups": [""],
+            "apiVersions": ["v1"],
+            "operations": ["CREATE"],
+            "resources": ["serviceaccounts"],
+        }
+        policy = {
+            "matchConstraints": {"resourceRules": [rule | {"resourceNames": [name]}]},
+            "validations": [{"expression": "false"}],
+        }
+        binding = {"policyName": name, "validationActions": ["Deny"]}
+        for kind, spec in (
+            ("ValidatingAdmissionPolicy", policy),
+            ("ValidatingAdmissionPolicyBinding", binding),
+        ):
+            self._api.create(
+                {"apiVersion": _POLICY_API, "kind": kind, "metadata": {"name": name}, "spec": spec}
+            )
+        self._admission(
+            "admission policies to take effect", service_account(OWN, name), lambda text: name in text
+        )
+
+    def _admission(self, what: str, obj: Json, wanted: Callable[[str], bool]) -> None:
+        def refusal() -> str:
+            try:
+                self._api.create(obj, dry_run=True)
+            except ApiError as error:
+                return error.message
+            return ""
+
+        self._connection.until(what, lambda: wanted(refusal()), poll=_POLL_SECONDS)
+
+
+def exempting_barriers(policy: Json) -> Json:
+    """A user's admission policy, changed to leave alone what the harness must write to play its part."""
+    expression = (
+        f"!(has(request.namespace) && request.namespace == '{OWN}')"
+        f" && !(has(request.name) && request.name.startsWith('{OWN}'))"
+        " && request.resource.resource != 'nodes'"
+    )
+    conditions = [*policy["spec"].get("matchConditions", ()), {"name": OWN, "expression": expression}]
+    return policy | {"spec": policy["spec"] | {"matchConditions": conditions}}
+
+
+def _pod(name: str) -> Json:
+    """It fits nowhere: first for want of a label, and then for want of a resource."""
+    spec = {
+        "containers": [{"name": "barrier", "image": "none", "resources": {"limits": {_KEY: "1"}}}],
+        "priorityClassName": OWN,
+        "nodeSelector": {_KEY: name},
+        "tolerations": [{"operator": "Exists"}],
+    }
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": OWN}, "spec": spec}

@@ -1,0 +1,81 @@
+"""Whether the controllers of budgets, quotas and nodes have caught up with the pods."""
+
+from harness.checkers.rules.quota import charge, in_scope
+from harness.kube.objects import Json, condition_of, controller_of, dig, is_terminating, name_of
+from harness.kube.pods import total
+from harness.kube.quantity import parse_amounts
+from harness.providers.sim.nodes import NOT_READY_TAINT
+from harness.rehearse import placement
+from harness.rehearse.findings import Ref
+from harness.rehearse.inputs.manifest import SCALABLE
+from harness.rehearse.stage.standing import is_behind
+from harness.rehearse.stage.view import View
+
+
+def counts_replicas(budget: Json) -> bool:
+    """Whether the budget needs to know how many pods their controllers want."""
+    spec = budget.get("spec") or {}
+    return "maxUnavailable" in spec or isinstance(spec.get("minAvailable"), str)
+
+
+def unscalable_pods(view: View, budget: Json) -> list[Json]:
+    """The pods that keep such a budget from being worked out at all."""
+    pods = view.selected[Ref.of(budget)].values() if counts_replicas(budget) else ()
+    return [pod for pod in pods if controller_of(pod) and view.workload(pod)["kind"] not in SCALABLE]
+
+
+def budget_is_current(view: View, budget: Json) -> bool:
+    ref, status = Ref.of(budget), budget.get("status") or {}
+    if unscalable_pods(view, budget):
+        return condition_of(budget, "DisruptionAllowed").get("reason") == "SyncFailed"
+    pods = view.selected[ref].values()
+    expected = len(pods) if "minAvailable" in (budget.get("spec") or {}) else 0
+    if counts_replicas(budget):
+        owners = {Ref.of(owner): owner for pod in pods if (owner := view.workload(pod)) is not pod}
+        expected = sum(owner["spec"]["replicas"] for owner in owners.values())
+    return (
+        not is_behind(budget)
+        and not status.get("disruptedPods")
+        and condition_of(budget, "DisruptionAllowed").get("reason") != "SyncFailed"
+        and (status["currentHealthy"], status["expectedPods"]) == (len(view.healthy[ref]), expected)
+    )
+
+
+def charged_pods(view: View, quota: Json) -> list[Json]:
+    return [pod for pod in view.pods_in[Ref.of(quota).namespace].values() if in_scope(quota, pod)]
+
+
+def quota_is_current(view: View, quota: Json) -> bool:
+    hard, used = parse_amounts(dig(quota, "spec", "hard")), parse_amounts(dig(quota, "status", "used"))
+    if hard != parse_amounts(dig(quota, "status", "hard")):
+        return False
+    pods = charged_pods(view, quota)
+    least = total(charge(pod) for pod in pods if not is_terminating(pod))
+    most = total([least, *(charge(pod) for pod in pods if is_terminating(pod))])  # until their grace runs out
+    return all(
+        name in used and least.get(name, 0) <= used[name] <= most.get(name, 0)
+        for name in hard
+        if _is_about_pods(name)
+    )
+
+
+def _is_about_pods(name: str) -> bool:
+    prefixes = ("requests.", "limits.", "hugepages-")
+    plain = name in ("pods", "count/pods", "cpu", "memory", "ephemeral-storage")
+    return plain or (name.startswith(prefixes) and name != "requests.storage")
+
+
+def node_is_current(view: View, node: Json) -> bool:
+    taints = placement.taints_of(node)
+    keys = {taint["key"] for taint in taints}
+    cordoned = bool(dig(node, "spec", "unschedulable"))
+    return (
+        NOT_READY_TAINT not in keys
+        and cordoned == (placement.CORDON_TAINT["key"] in keys)
+        and all(
+            is_terminating(pod) or placement.tolerates(pod["spec"], taint)
+            for taint in taints
+            if taint["effect"] == "NoExecute"
+            for pod in view.pods_on[name_of(node)].values()
+        )
+    )

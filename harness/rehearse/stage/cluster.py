@@ -1,0 +1,88 @@
+"""A control plane with no nodes, set up for rehearsing."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from harness import providers
+from harness.errors import HarnessError
+from harness.history import Recorder
+from harness.kube import Api
+from harness.providers import controlplane
+from harness.providers.profile import Component, Profile, load_profile
+from harness.providers.profile.patches import composed
+from harness.providers.sim.nodes import NO_HEARTBEATS
+from harness.providers.supervisor import wait_until
+from harness.rehearse.plan import Plan
+from harness.rehearse.stage.connection import KINDS, Connection
+
+# The garbage collectors would remove pods whose owner or node is not in the input. The rest only cost time.
+_IDLE_CONTROLLERS = (
+    "garbage-collector",
+    "pod-garbage-collector",
+    "horizontal-pod-autoscaler",
+    "persistentvolume-attach-detach",
+    "persistentvolume-expander",
+    "endpointslice-mirroring",
+    "ttl-after-finished",
+    "ttl",
+    "namespace",
+)
+_RATE = 1000
+_CONTROLLER_FLAGS = {
+    "controllers": ["*", *(f"-{name}-controller" for name in _IDLE_CONTROLLERS)],
+    "pvclaimbinder-sync-period": "2s",
+    "kube-api-qps": _RATE,
+    "kube-api-burst": _RATE,
+}
+# With one length of back-off, pods come out of it in the order in which they went in.
+_SCHEDULER = {"config": {"podInitialBackoffSeconds": 1, "podMaxBackoffSeconds": 1}}
+
+
+@contextmanager
+def control_plane(plan: Plan, history: Path) -> Iterator[Connection]:
+    provider = plan.provider or ("kind" if controlplane.obstacle() else "sim")
+    request = providers.ClusterRequest(
+        provider=provider, profile=_profile(plan, provider), version=plan.version
+    )
+    with ExitStack() as stack:
+        cluster = providers.start(request)
+        stack.callback(cluster.down)
+        api = stack.enter_context(closing(Api(cluster.kubeconfig, cluster.context)))
+        if provider == "kind":
+            _remove_real_nodes(api)
+        about = {"title": "Rehearsal", "provider": provider, "simulated": True}
+        about["kubernetes"] = "{}.{}".format(*api.version)
+        recorder = stack.enter_context(Recorder(api, history, about=about, kinds=KINDS))
+        yield Connection(api, recorder, stack.enter_context(recorder.follow()))
+
+
+def _profile(plan: Plan, provider: str) -> Profile:
+    profile = load_profile(plan.profile) if plan.profile else Profile(name="rehearsal", path=Path())
+    if profile.kind_configuration is not None:
+        raise HarnessError(
+            f"{plan.profile} is a kind configuration; a rehearsal takes a kube-harness profile"
+        )
+    controllers = composed({"flags": _CONTROLLER_FLAGS}, profile.controller_manager.patch)
+    return replace(
+        profile,
+        nodes=load_profile().nodes[:1] if provider == "kind" else (),
+        controller_manager=Component(patch=composed(controllers, NO_HEARTBEATS)),
+        scheduler=Component(patch=composed(profile.scheduler.patch, _SCHEDULER)),
+    )
+
+
+def _remove_real_nodes(api: Api) -> None:
+    """Keep kind's control plane alone. With no Node object, its kubelets can never be given a user's pod."""
+    for kind in ("Node", "DaemonSet", "Deployment", "ReplicaSet", "StorageClass"):
+        for obj in api.list(kind):
+            api.delete(obj, missing_ok=True)
+
+    def emptied() -> bool:
+        leftovers = [*api.list("ReplicaSet"), *api.list("Pod")]
+        for obj in leftovers:
+            api.delete(obj, grace=0, missing_ok=True)
+        return not leftovers
+
+    wait_until(emptied, "kind's own pods to be removed")

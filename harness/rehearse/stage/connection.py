@@ -1,0 +1,100 @@
+"""Writing to the cluster, and reading on until the view shows something."""
+
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+from harness.clock import scaled
+from harness.errors import Inconclusive
+from harness.history import Record, Recorder
+from harness.history.cursor import Cursor
+from harness.history.recorder import RECORDED_KINDS
+from harness.kube import Api, ApiError, Json
+from harness.rehearse.stage.view import View
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+KINDS = (
+    *RECORDED_KINDS,
+    "StatefulSet",
+    "DaemonSet",
+    "Job",
+    "ReplicationController",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+)
+PATIENCE_SECONDS = 90
+_WRITERS = 8
+
+
+class Connection:
+    def __init__(self, api: Api, recorder: Recorder, cursor: Cursor) -> None:
+        self.api = api
+        self.recorder = recorder
+        self.view = View()
+        self._cursor = cursor
+        for kind in KINDS:
+            for obj in cursor.state.all(kind):
+                self.view.apply(Record(0, "listed", kind, obj))
+
+    def read(self, seconds: float = 0) -> bool:
+        """Bring the view up to date, waiting so long for news. True if there was any."""
+        self._cursor.wait(seconds)
+        news = bool(self._cursor.unread)
+        for record in self._cursor.advance():
+            self.view.apply(record)
+        return news
+
+    def until(self, what: str, condition: Callable[[], object], *, poll: float = 0.5) -> None:
+        deadline = time.monotonic() + scaled(PATIENCE_SECONDS)
+        self.read()
+        while not condition():
+            if time.monotonic() > deadline:
+                raise Inconclusive(f"gave up after {scaled(PATIENCE_SECONDS):.0f}s of waiting for {what}")
+            self.read(poll)
+
+    def create(self, obj: Json) -> Json:
+        return self._awaited(self.api.create(obj))
+
+    def create_unless_there(self, obj: Json) -> None:
+        try:
+            self.create(obj)
+        except ApiError as error:
+            if error.status != 409:
+                raise
+
+    def patch(self, obj: Json, change: Json | list[Json], *, subresource: str | None = None) -> Json:
+        """A list is a JSON patch, and a mapping a strategic merge."""
+        if isinstance(change, list):
+            return self._awaited(self.api.patch(obj, change, subresource=subresource, style="json"))
+        return self._awaited(self.api.patch(obj, change, subresource=subresource, style="strategic"))
+
+    def patch_if_there(self, obj: Json, change: Json, *, subresource: str | None = None) -> None:
+        """For what a controller may delete or replace at any moment."""
+        try:
+            self.patch(obj, change, subresource=subresource)
+        except ApiError as error:
+            with suppress(ApiError):
+                if self.api.refresh(obj)["metadata"]["uid"] == obj["metadata"]["uid"]:
+                    raise Inconclusive(
+                        f"cannot update {obj['kind']} {obj['metadata']['name']}: {error}"
+                    ) from None
+
+    def each(self, action: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Several requests at a time. The first error, in the order of the items, is raised."""
+        work = list(items)
+        if len(work) < 2:
+            return list(map(action, work))
+        writers = ThreadPoolExecutor(_WRITERS)
+        try:
+            return list(writers.map(action, work))
+        finally:
+            writers.shutdown(cancel_futures=True)
+
+    def _awaited(self, obj: Json) -> Json:
+        if obj["kind"] in KINDS:
+            self.view.await_write(obj)
+        return obj

@@ -1,0 +1,153 @@
+"""Applying a bundle in an order of our own, so that the order of the input never matters."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from harness.errors import HarnessError
+from harness.kube import ApiError, Json
+from harness.kube.objects import dig, name_of
+from harness.kube.resources import WELL_KNOWN
+from harness.rehearse import placement
+from harness.rehearse.explain.priorities import class_for
+from harness.rehearse.findings import Ref, Report
+from harness.rehearse.inputs.adaptation import autoscaler_bounds
+from harness.rehearse.inputs.manifest import SCALABLE, WORKLOADS, Bundle, Manifest, template_of
+from harness.rehearse.nodes import demand_of, node_from
+from harness.rehearse.stage.barriers import Barriers, exempting_barriers
+from harness.rehearse.stage.connection import Connection
+from harness.rehearse.stage.restoring import Restorer, take_running_pods
+from harness.rehearse.stage.settling import Settler
+from harness.rehearse.stage.store import Store
+
+_COUNTED_BY_QUOTAS = ("ConfigMap", "Secret", "Service", "PersistentVolumeClaim")
+_WAVES_PER_PRIORITY = 8
+
+
+class Loader:
+    def __init__(self, connection: Connection, barriers: Barriers, settler: Settler, report: Report) -> None:
+        self.store = Store(connection, report)
+        self._connection = connection
+        self._view = connection.view
+        self._barriers = barriers
+        self._settler = settler
+        self._report = report
+
+    def add_nodes(self, nodes: Sequence[Json]) -> None:
+        try:
+            self._connection.each(self._connection.create, nodes)
+        except ApiError as error:
+            raise HarnessError(f"a node is not valid: {error.message}") from None
+
+    def load(self, bundle: Bundle, *, restoring: bool) -> None:
+        """With `restoring`, pods that were dumped from a cluster return to their nodes."""
+        self._load_machines(bundle)
+        nodes = set(map(name_of, self._view.all("Node"))) if restoring else set()
+        running = take_running_pods(bundle, nodes, self._report)
+        admitted_already = [manifest for manifest in bundle.of(*_COUNTED_BY_QUOTAS) if manifest.dumped]
+        self._put_all(admitted_already)
+        bundle.without(admitted_already)
+        restorer = Restorer(self._connection, self._barriers, self._settler, self.store)
+        if running:
+            restorer.pods(running, bundle.of("PriorityClass"))
+
+        self._load_policies(bundle, classes_changed=bool(running))
+        self._put_all(bundle.of(*_COUNTED_BY_QUOTAS))
+        self._load_autoscalers(bundle)
+        if running:
+            restorer.controllers(bundle, running)
+        for wave in self._waves(bundle.of(*WORKLOADS)):
+            for manifest in wave:
+                self.store.put(manifest)
+            if restoring and any(manifest.kind == "StatefulSet" for manifest in wave):
+                self._settler.run_on()  # its later pods wait for its first to be Ready
+            else:
+                self._settler.await_controllers()
+
+    def _put_all(self, manifests: Sequence[Manifest]) -> None:
+        self._connection.each(self.store.put, manifests)
+
+    def _load_machines(self, bundle: Bundle) -> None:
+        new = []
+        for manifest in bundle.of("Node"):
+            if existing := self._view.node(manifest.ref.name):
+                self._change_node(existing, manifest)
+            else:
+                new.append(node_from(manifest, self._report))
+        self.add_nodes(new)
+        self._put_all(bundle.of("RuntimeClass", "StorageClass", "PersistentVolume"))
+        self._settler.volumes.classes |= {each.ref.name: each.body for each in bundle.of("StorageClass")}
+        for claim in bundle.of("PersistentVolumeClaim"):
+            if Ref("", "PersistentVolume", claim.spec.get("volumeName", "")) not in self.store.manifests:
+                claim.spec.pop("volumeName", None)
+        self._settler.await_controllers()
+
+    def _change_node(self, node: Json, manifest: Manifest) -> None:
+        labels = dig(manifest.body, "metadata", "labels") or {}
+        self._connection.patch(node, {"metadata": {"labels": labels}, "spec": manifest.spec})
+        if manifest.status:
+            self._connection.patch(
+                node, {"status": node_from(manifest, self._report)["status"]}, subresource="status"
+            )
+
+    def _load_policies(self, bundle: Bundle, *, classes_changed: bool) -> None:
+        for namespace in bundle.of("Namespace"):
+            self._connection.patch(namespace.body, {"metadata": namespace.body["metadata"]})
+        classes = sorted(bundle.of("PriorityClass"), key=lambda each: each.body.get("globalDefault", False))
+        for manifest in classes:  # the old default must step down before the new one comes
+            if manifest.body.get("globalDefault"):
+                self._barriers.priority_classes()
+            if not manifest.ref.name.startswith("system-"):
+                self.store.put(manifest)
+        self._put_all(bundle.of("LimitRange", "ResourceQuota", "PodDisruptionBudget"))
+        if classes or classes_changed:
+            self._barriers.priority_classes()
+        self._load_admission_policies(bundle)
+        self._settler.doubt_refusals()
+        self._settler.await_controllers()
+
+    def _load_admission_policies(self, bundle: Bundle) -> None:
+        policies, bindings = (
+            bundle.of("ValidatingAdmissionPolicy"),
+            bundle.of("ValidatingAdmissionPolicyBinding"),
+        )
+        for policy in policies:
+            parameters = dig(policy.spec, "paramKind", "kind")
+            if parameters is None or (parameters in WELL_KNOWN and parameters != "Secret"):
+                self.store.put(policy, exempting_barriers(policy.body))
+            else:
+                self._report.skipped[str(policy.ref)] = (
+                    f"its parameters are {parameters} objects, which are not loaded"
+                )
+        if policies or bindings:
+            self._put_all(bundle.of("ConfigMap"))  # they may be parameters
+            self._put_all(bindings)
+            self._barriers.admission_policies()
+
+    def _load_autoscalers(self, bundle: Bundle) -> None:
+        bounds = autoscaler_bounds(bundle)
+        self.store.autoscaled |= bounds
+        for ref in bounds.keys() - {manifest.ref for manifest in bundle.built_in}:
+            if ref.kind in SCALABLE and (workload := self._view.get(ref)):
+                self._connection.patch(workload, {"spec": {"replicas": self.store.replicas(ref, None)}})
+
+    def _waves(self, workloads: list[Manifest]) -> Iterator[list[Manifest]]:
+        """DaemonSets, then by priority and the hardest to place first, so that order causes no finding."""
+        classes = self._view.all("PriorityClass")
+
+        def rank(manifest: Manifest) -> tuple[bool, int]:
+            found = class_for(template_of(manifest.body)["spec"], classes)
+            return manifest.kind != "DaemonSet", -(found["value"] if found else 0)
+
+        for _, tier in groupby(sorted(workloads, key=lambda each: (rank(each), _ease(each))), key=rank):
+            members = list(tier)
+            size = math.ceil(len(members) / _WAVES_PER_PRIORITY)
+            for start in range(0, len(members), size):
+                yield members[start : start + size]
+
+
+def _ease(manifest: Manifest) -> tuple[object, ...]:
+    spec = template_of(manifest.body)["spec"]
+    demand = demand_of(spec)
+    confined = spec.get("nodeSelector") or placement.node_terms(spec)
+    return "nodeName" not in spec, not confined, -demand.get("cpu", 0), -demand.get("memory", 0), manifest.ref

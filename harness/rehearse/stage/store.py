@@ -1,0 +1,62 @@
+"""Putting one manifest into the cluster, as `kubectl apply` would."""
+
+from harness.kube import ApiError, Json
+from harness.kube.objects import dig
+from harness.rehearse.findings import Ref, Report
+from harness.rehearse.inputs.manifest import SCALABLE, Manifest
+from harness.rehearse.inputs.validation import located
+from harness.rehearse.stage.admission import Refusal
+from harness.rehearse.stage.connection import Connection
+
+# The server fills in so much of these that a change must be merged into them. In others it replaces.
+_MERGED = ("Pod", "Job", "PersistentVolume", "PersistentVolumeClaim", "Service", "ServiceAccount", "Secret")
+
+
+class Store:
+    def __init__(self, connection: Connection, report: Report) -> None:
+        self.manifests: dict[Ref, Manifest] = {}  # the latest of each that is in the cluster
+        self.refusals: dict[Ref, Refusal] = {}
+        self.autoscaled: dict[Ref, tuple[int, int]] = {}  # the fewest and most replicas
+        self._connection = connection
+        self._report = report
+
+    def put(self, manifest: Manifest, body: Json | None = None) -> Json | None:
+        """The object as stored. None if admission refused it, or if every cluster has it already."""
+        ref, body = manifest.ref, body or manifest.body
+        self.refusals.pop(ref, None)
+        if ref.kind in SCALABLE:
+            body = body | {
+                "spec": body["spec"] | {"replicas": self.replicas(ref, body["spec"].get("replicas"))}
+            }
+        exists = ref in self.manifests and (ref.kind != "Pod" or self._connection.view.get(ref))
+        try:
+            stored = self._update(self.manifests[ref].body, body) if exists else self._connection.create(body)
+        except ApiError as error:
+            if exists and error.status == 422 and "ValidatingAdmissionPolicy" not in error.message:
+                raise located(manifest, error) from None
+            if error.status != 409:
+                self.refusals[ref] = Refusal.of(body, error)
+            return None
+        self.manifests[ref] = manifest
+        return stored
+
+    def replicas(self, ref: Ref, written: int | None) -> int:
+        """What is written, or else what is there, held within the bounds of the workload's autoscaler."""
+        current: int | None = dig(self._connection.view.get(ref), "spec", "replicas")
+        replicas = next(count for count in (written, current, 1) if count is not None)
+        if ref not in self.autoscaled or replicas == 0:
+            return replicas
+        floor, ceiling = self.autoscaled[ref]
+        replicas = min(max(replicas, floor), ceiling)
+        if replicas not in (written, current):
+            self._report.assume(f"{ref} has replicas: {replicas}, as its autoscaler leaves it when idle.")
+        return replicas
+
+    def _update(self, before: Json, body: Json) -> Json:
+        if body["kind"] in _MERGED:
+            return self._connection.patch(body, body)
+        parts = {f"/{key}": body.get(key) for key in {*before, *body} - {"apiVersion", "kind", "metadata"}}
+        parts["/metadata/labels"] = body["metadata"].get("labels", {})
+        return self._connection.patch(
+            body, [{"op": "add", "path": at, "value": new} for at, new in parts.items()]
+        )
