@@ -1,5 +1,6 @@
 """Trying each broken cluster on the cheapest provider that shows its fault, and then a healthy one."""
 
+import threading
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
@@ -15,11 +16,12 @@ from harness.terminal import progress
 _BROKEN = PROFILES / "broken"
 _CHEAPEST_FIRST = ("sim", "native", "kind")
 _HEALTHY = "healthy"
+_SPEAKING = threading.Lock()
 
 
 def broken_profiles(names: Sequence[str]) -> list[Profile]:
     """Bundled profiles by name and the user's own by path; all the bundled ones if none is named."""
-    bundled = {path.stem: path for path in sorted(_BROKEN.glob("*.yaml"))}
+    bundled = {path.stem: f"broken/{path.stem}" for path in sorted(_BROKEN.glob("*.yaml"))}
     profiles: dict[str, Profile] = {}
     for name in names or bundled:
         stem = name.removeprefix("broken/")
@@ -62,7 +64,7 @@ def _try_broken(providers: Sequence[str], runner: Runner, profile: Profile) -> P
     breaks_kubelets = profile.kubelet != load_profile(None).kubelet
     for provider in providers[-1:] if breaks_kubelets else providers:
         if behaviours:
-            progress(f"{profile.name} on {provider}: {' '.join(behaviours)}")
+            _announce(f"{profile.name} on {provider}: {' '.join(behaviours)}")
             results = runner.run(_label(profile), profile.path, provider, behaviours)
             proof.results += results
             undecided = _behaviours(results, "skipped") - _behaviours(results, "failed")
@@ -81,10 +83,15 @@ def _try_healthy(proofs: Sequence[Proof], runner: Runner, pool: Executor) -> lis
                 )
 
     def run(provider: str) -> list[Result]:
-        progress(f"a healthy cluster on {provider}: the {len(wanted[provider])} behaviours that failed")
+        _announce(f"a healthy cluster on {provider}: the {len(wanted[provider])} behaviours that failed")
         return runner.run(_HEALTHY, None, provider, sorted(wanted[provider]))
 
     return [result for results in pool.map(run, wanted) for result in results]
+
+
+def _announce(message: str) -> None:
+    with _SPEAKING:
+        progress(message)
 
 
 def _behaviours(results: Sequence[Result], verdict: str) -> set[str]:

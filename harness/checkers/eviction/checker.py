@@ -67,7 +67,8 @@ class Eviction(Checker):
                 self._gone.append((now.at, uid_of(body)))
         elif body.get("reason") == "Evicted" and record.type != "deleted":
             pod = body["involvedObject"]
-            self._notice(_Victim(pod["uid"], pod["namespace"], now, body.get("message", ""), True), record)
+            uid, namespace = pod.get("uid", pod["name"]), body["metadata"]["namespace"]
+            self._notice(_Victim(uid, namespace, now, body.get("message", ""), True), record)
 
     def finish(self) -> None:
         while self._waiting:
