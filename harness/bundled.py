@@ -7,3 +7,4 @@ _ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.
 
 SUITES = _ROOT / "suites"
 PROFILES = _ROOT / "clusters"
+ALLURE_CATEGORIES = _ROOT / "reports" / "categories.json"

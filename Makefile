@@ -1,0 +1,36 @@
+PYTHON ?= python3
+PYTEST_ARGS ?=
+# Each worker has a cluster of its own, and most of a test is waiting.
+WORKERS ?= 3
+
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: conformance chaos test test-slow test-cgroup2 lint
+
+conformance: $(READY)
+	$(BIN)/kube-harness run -m conformance $(if $(findstring --cluster-kubeconfig,$(PYTEST_ARGS)),,-n $(WORKERS) --dist loadfile) $(PYTEST_ARGS)
+
+chaos: $(READY)
+	$(BIN)/kube-harness run -m chaos $(PYTEST_ARGS)
+
+test: $(READY)
+	$(BIN)/pytest tests -m "not slow" $(PYTEST_ARGS)
+
+test-slow: $(READY)
+	$(BIN)/pytest tests -m slow $(PYTEST_ARGS)
+
+test-cgroup2: $(READY)
+	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/cgroup2 $(PYTEST_ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(READY): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kube-harness needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,57 @@
+"""`kube-harness run`: pytest on the bundled suites, then the Allure page."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from harness.bundled import SUITES
+from harness.errors import HarnessError
+from harness.terminal import progress
+from harness.verdict import EXIT_BAD_INPUT
+
+
+class _Witness:
+    """Learns from the run where its results went, if any test ran."""
+
+    def __init__(self) -> None:
+        self.reports: Path | None = None
+
+    def pytest_terminal_summary(self, config: pytest.Config) -> None:
+        from harness.plugin._session import reports_directory
+        from harness.report.allure_page import RESULTS
+
+        if not config.option.collectonly and any((reports_directory(config) / RESULTS).glob("*-result.json")):
+            self.reports = reports_directory(config)
+
+
+def main(arguments: list[str]) -> int:
+    # Whatever project this is run in, its pytest settings and conftest files are not meant for these suites.
+    isolation = [
+        "-c",
+        os.devnull,
+        f"--rootdir={SUITES.parent}",
+        f"--confcutdir={SUITES}",
+        "-p",
+        "no:cacheprovider",
+    ]
+    chosen = any(
+        Path(word.partition("::")[0]).resolve().is_relative_to(SUITES)
+        for word in arguments
+        if word[:1] != "-"
+    )
+    witness = _Witness()
+    status = pytest.main(
+        [*isolation, *([] if chosen else ["-m", "conformance", str(SUITES)]), *arguments], [witness]
+    )
+    if status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.NO_TESTS_COLLECTED):
+        return EXIT_BAD_INPUT
+    if witness.reports and status != pytest.ExitCode.INTERRUPTED:
+        from harness.report.allure_page import write_page
+
+        try:
+            print(f"report: {os.path.relpath(write_page(witness.reports))}")
+        except HarnessError as error:  # a failed promise matters more than a missing page
+            progress(f"kube-harness run: no Allure page: {error}")
+            return int(status) or EXIT_BAD_INPUT
+    return int(status)
