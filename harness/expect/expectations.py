@@ -203,7 +203,7 @@ class Expect:
 
 
 def _failure(condition: Condition, saw: str, state: State) -> ExpectationFailed:
-    return ExpectationFailed(condition.expected, saw, surroundings(state, condition.about))
+    return ExpectationFailed(condition.expected, saw, surroundings(state, condition.about, said=saw))
 
 
 def _require(condition: Condition, state: State) -> None:

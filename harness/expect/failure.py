@@ -52,8 +52,8 @@ def standing(pod: Json) -> str:
     return next(filter(None, waits), "running, not Ready" if phase_of(pod) == "Running" else "starting")
 
 
-def surroundings(state: State, about: Sequence[Json]) -> list[str]:
-    """The pods and notable events in the namespaces of these objects."""
+def surroundings(state: State, about: Sequence[Json], *, said: str = "") -> list[str]:
+    """The pods and notable events in the namespaces of these objects, less the events `said` already."""
     namespaces = sorted({namespace for obj in about if (namespace := namespace_of(obj))})
     try:
         pods = [pod for namespace in namespaces for pod in state.all("Pod", namespace, deleted_too=True)]
@@ -61,7 +61,9 @@ def surroundings(state: State, about: Sequence[Json]) -> list[str]:
         events += [event for obj in about if obj["kind"] == "Node" for event in state.events(obj)]
     except Unsupported:
         return []
-    return _pod_lines(pods) + _event_lines(events)
+    return _pod_lines(pods) + _event_lines(
+        [one for one in events if one.get("message", "").strip() not in said]
+    )
 
 
 def event_line(event: Json) -> str:
