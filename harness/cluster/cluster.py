@@ -9,6 +9,7 @@ from typing import Literal
 
 from harness.capability import Capability
 from harness.cluster.drain import drain
+from harness.cluster.guards import require_right_to_delete
 from harness.cluster.namespace import Namespace
 from harness.cluster.teardown import empty_namespaces
 from harness.errors import SetupFailed, Unsupported
@@ -174,6 +175,8 @@ class Cluster:
             self.api.create(
                 labelled, dry_run=True
             )  # a refusal must leave no undo that would be refused in turn
+            if self.running.provider == "existing":
+                require_right_to_delete(self.api, obj)
             self.journal.add(undo)
             return self.api.create(labelled)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from harness.cluster.drain import evict
 from harness.cluster.fitting import fitted
+from harness.cluster.guards import guard_change, unless_hindered
 from harness.cluster.readiness import in_effect
 from harness.errors import SetupFailed
 from harness.expect.expectations import Expect
@@ -53,6 +54,8 @@ class Namespace:
             for obj in created:
                 if (condition := in_effect(obj)) is not None:
                     self._recorder.include(obj["kind"], obj["apiVersion"])
+                    if obj["kind"] == "Pod" or "template" in obj["spec"]:
+                        condition = unless_hindered(condition, obj, self._cluster)
                     try:
                         self._expect.eventually(condition)
                     except AssertionError as error:
@@ -73,15 +76,18 @@ class Namespace:
         subresource: str | None = None,
         style: Literal["merge", "strategic"] = "merge",
     ) -> Json:
+        guard_change(self._cluster, obj, change)
         with self._recorder.step(f"patch {title_of(obj)}"):
             return self._api.patch(obj, change, subresource=subresource, style=style)
 
     def delete(self, obj: Json, *, grace: int | None = None) -> None:
+        guard_change(self._cluster, obj)
         with self._recorder.step(f"delete {title_of(obj)}"):
             self._api.delete(obj, grace=grace)
 
     def evict(self, pod: Json, *, grace: int | None = None, dry_run: bool = False) -> None:
         """Ask the Eviction API, once."""
+        guard_change(self._cluster, pod)
         with self._recorder.step(f"{'try evicting' if dry_run else 'evict'} {name_of(pod)}"):
             evict(self._api, self._recorder, pod, grace=grace, dry_run=dry_run)
 

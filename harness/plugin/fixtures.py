@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from harness.errors import HarnessError
 from harness.plugin._promise import behaviours_of, headline_of
 from harness.plugin._session import PROVISION, provision, reports_directory, unwind_on_sigterm
+from harness.terminal import progress
+from harness.verdict import EXIT_BAD_INPUT
 
 if TYPE_CHECKING:
     from harness.cluster import Cluster, Namespace
@@ -92,7 +95,11 @@ def pytest_unconfigure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(trylast=True)
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    _close(session.config)
+    try:
+        _close(session.config)
+    except HarnessError as error:
+        progress(f"\nkube-harness: {error}")
+        session.exitstatus = session.exitstatus or EXIT_BAD_INPUT
 
 
 def _close(config: pytest.Config) -> None:

@@ -71,6 +71,10 @@ def _lacks_skip(item: pytest.Item) -> Iterator[None]:
     except Unsupported as error:
         raise pytest.skip.Exception(str(error), _use_item_location=True) from None
     except HarnessError as error:
+        from harness.cluster.guards import UnusableImage
+
+        if isinstance(error, UnusableImage):
+            raise NoCluster(error) from None
         session = item.config.stash.get(PROVISION, None)
         permission = getattr(error, "missing_permission", None)
         if permission and session and session.running.provider == "existing":
