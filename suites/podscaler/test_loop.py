@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import behaviour, burn_cpu, hold_memory, needs, pod, untouched
+from harness import SetupFailed, behaviour, burn_cpu, hold_memory, needs, pod, untouched
 from harness.cluster.kubelet import Kubelet
 from harness.kube.objects import name_of, uid_of
 from harness.kube.quantity import mebibytes, parse_quantity
@@ -21,14 +21,17 @@ HELD = 60 * 2**20
 ASKED = {"memory": "20Mi"}
 
 
-def await_samples(expect, prometheus, query, series=1):
+def await_samples(expect, prometheus, what, query, series=1):
     """The producer's window ends a moment ago, so the samples must be a little older than that."""
 
     def recorded():
         found = len(prometheus.values(f"min_over_time(({query})[1s:1s] offset 2s)"))
         assert found == series, f"{found} of {series} series"
 
-    expect.retrying(f"Prometheus has {query}", recorded, within=90)
+    try:
+        expect.retrying(f"Prometheus has {what}", recorded, within=90)
+    except AssertionError as error:
+        raise SetupFailed(f"there is nothing for the producer to find in {query}\n{error}") from None
 
 
 @behaviour("PS-1", "PS-17", "PS-22", "PS-29", "PS-33")
@@ -46,7 +49,7 @@ def test_the_next_pod_of_a_workload_gets_what_the_last_one_used_and_that_one_is_
     expect.retrying("the pod holds its memory", holds_its_memory, within=60)
     working_set = f'{METRICS["memory"]}{{namespace="{namespace.name}",container="main"}}'
     with monitoring(cluster, [node]) as prometheus:
-        await_samples(expect, prometheus, f"{working_set} >= {HELD}")
+        await_samples(expect, prometheus, "the pod's memory", f"{working_set} >= {HELD}")
         cache = prometheus.produce()
         (most,) = prometheus.values(f"max_over_time({working_set}[10m])")
 
@@ -72,7 +75,7 @@ def test_the_producer_files_each_family_apart_and_escalates_the_killed_and_the_t
     plain = {name: value for name, value in step_labels("acme").items() if not name.endswith(".step")}
     job = PROW_JOB | {"prow.k8s.io/job": "pull-lint"}
     namespace.create(step("killed", limits={"memory": "24Mi"}, does=[hold_memory("64Mi")], on=node))
-    namespace.create(step("throttled", limits={"cpu": "50m"}, does=[burn_cpu(cores=1)], on=node))
+    namespace.create(step("throttled", limits={"cpu": "50m"}, does=[burn_cpu(seconds=1200)], on=node))
     for name, labels in (("job", job), ("plain", plain), ("other", {})):
         namespace.create(pod(name, labels=labels, does=[hold_memory("8Mi")], on=node))
 
@@ -80,16 +83,12 @@ def test_the_producer_files_each_family_apart_and_escalates_the_killed_and_the_t
     throttled, periods = (
         f"rate(container_cpu_cfs_{n}_total{{{here}}}[1h])" for n in ("throttled_periods", "periods")
     )
+    holding = f'{METRICS["memory"]}{{{here},pod=~"job|plain|other"}} > 8e6'
+    killed = f'kube_pod_container_status_last_terminated_reason{{{here},reason="OOMKilled"}}'
     with monitoring(cluster, [node]) as prometheus:
-        await_samples(
-            expect, prometheus, f'{METRICS["memory"]}{{{here},pod=~"job|plain|other"}} > 8e6', series=3
-        )
-        await_samples(expect, prometheus, f"{throttled} / {periods} > 0.5")
-        await_samples(
-            expect,
-            prometheus,
-            f'kube_pod_container_status_last_terminated_reason{{{here},reason="OOMKilled"}}',
-        )
+        await_samples(expect, prometheus, "the memory of three pods", holding, series=3)
+        await_samples(expect, prometheus, "a kill", killed)
+        await_samples(expect, prometheus, "throttling", f"{throttled} / {periods} > 0.5")
         cache = {path: json.loads(text) for path, text in prometheus.produce().items()}
 
     def filed(family, resource):
