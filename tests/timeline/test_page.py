@@ -160,6 +160,7 @@ def test_a_browser_finds_no_element_in_hostile_names(tmp_path):
     )
     flags += " --disable-sync --disable-quic --dump-dom" + " --no-sandbox" * (os.geteuid() == 0)
     command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path}", (tmp_path / "page.html").as_uri()]
+    command.insert(1, "--host-resolver-rules=MAP * ~NOTFOUND")  # the browser itself would call home
     dom = Parsed(subprocess.run(command, capture_output=True, text=True, timeout=scaled(90)).stdout)
     assert len(dom.having("g", "pod")) == 3
     assert not dom.vocabulary & {"script", "img", "onerror"}
