@@ -2,11 +2,14 @@
 
 import argparse
 import math
+import os
 import re
+import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
+from harness.errors import HarnessError
 from harness.subjects.armada import require_extra
 from harness.subjects.armada.credentials import Credentials
 from harness.terminal import progress
@@ -26,7 +29,12 @@ def _talk(options: argparse.Namespace) -> None:
     from harness.subjects.armada.client.connection import Connection, Endpoint
 
     with Connection(Endpoint.parse(options.url, options.ca), _read(options.credentials)) as armada:
-        getattr(commands, options.action)(armada, options)
+        try:
+            getattr(commands, options.action)(armada, options)
+        except BrokenPipeError:
+            if options.action != "watch":  # `watch | head` is fine, but a submission was cut short
+                raise HarnessError("stopped, because the output was closed") from None
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _serve(options: argparse.Namespace) -> None:

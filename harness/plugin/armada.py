@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from harness.errors import HarnessError
+from harness.terminal import progress
 from harness.verdict import EXIT_BAD_INPUT
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from harness.subjects.armada.client.scenario import Armada
     from harness.subjects.armada.client.target import Target
 
+_ARMADA: pytest.StashKey[Armada] = pytest.StashKey()
 _PROPERTY = "armada_target"
 _ROLES = ("default", "preemptible", "urgent")
 _STOCK_OVERRIDE = "armada-default"
@@ -37,12 +39,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--armada-keep-class", action="store_true", default=None, help="it sets no priorityClassNameOverride")
 
 
-def pytest_sessionstart(session: pytest.Session) -> None:
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
     """Find a wrong option or a dead endpoint once, before any test."""
     try:
-        _check(session.config.option)
+        _check(config.option)
     except HarnessError as error:
-        pytest.exit(f"kube-harness: {error}", EXIT_BAD_INPUT)
+        progress(f"kube-harness: {error}")
+        return EXIT_BAD_INPUT
+    return None
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -51,6 +56,18 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
         from harness.subjects.armada import require_extra
 
         require_extra()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
+    """The checkers must see all that the test saw."""
+    __tracebackhide__ = True
+    try:
+        return (yield)
+    finally:
+        if opened := pyfuncitem.stash.get(_ARMADA, None):
+            for queue in opened.queues:
+                queue.flush()
 
 
 @pytest.hookimpl(trylast=True)
@@ -89,7 +106,9 @@ def armada(
         request.node.user_properties.append((_PROPERTY, target.label))
         allure.dynamic.parameter("Armada", target.label)
         with open_armada(target, cluster, namespace) as opened:
+            request.node.stash[_ARMADA] = opened
             yield opened
+            del request.node.stash[_ARMADA]
 
 
 def declared_override(config: pytest.Config) -> str | None:

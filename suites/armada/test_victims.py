@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from harness.faults import node_loss
 
 from harness import (
     behaviour,
@@ -16,6 +15,7 @@ from harness import (
     preempted,
     trap_sigterm,
 )
+from harness.faults import node_loss
 from harness.kube.stress import work
 from harness.subjects.armada.client.conditions import ended, reach
 from harness.subjects.armada.client.jobs import job

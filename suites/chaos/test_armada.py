@@ -3,9 +3,9 @@
 import random
 
 import pytest
-from harness.faults import node_loss
 
 from harness import Inconclusive, behaviour, exit_after, needs
+from harness.faults import node_loss
 from harness.subjects.armada.client.conditions import ended, reach
 from harness.subjects.armada.client.jobs import gang, job, jobs
 from harness.subjects.armada.client.target import DEFAULT, PREEMPTIBLE
@@ -13,7 +13,7 @@ from harness.subjects.armada.client.target import DEFAULT, PREEMPTIBLE
 pytestmark = pytest.mark.chaos
 
 SLOTS = 4
-WAVES = 3  # before, during and after the loss
+WAVES = 3  # in each phase: before, during and after the loss
 
 
 def wave(dice, name, size):
@@ -38,7 +38,8 @@ def test_queues_compete_by_the_rules_while_a_node_is_lost(armada, cluster, expec
     size = doomed.requests(1)
     queues = [armada.queue("a"), armada.queue("b"), armada.queue("c", factor=2)]
     (stranded,) = queues[0].start(job("stranded", DEFAULT, on=doomed))
-    queues[0].start(*jobs("incumbent", SLOTS * len(cluster.workers()) - 1, PREEMPTIBLE, requests=size))
+    queues[0].submit(*jobs("incumbent", SLOTS * len(cluster.workers()), PREEMPTIBLE, requests=size))
+    armada.settle()
 
     compete("before")
     with node_loss(cluster, doomed.node):

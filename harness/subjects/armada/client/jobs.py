@@ -1,8 +1,5 @@
 """Jobs as a test writes them, and as their events then show them."""
 
-from __future__ import annotations
-
-import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict, Unpack
@@ -79,17 +76,7 @@ class Job:
     id: str
     name: str
     queue: str
-    lock: threading.RLock = field(default_factory=threading.RLock)
-    _events: list[tuple[str, Any]] = field(default_factory=list)
-
-    def hear(self, kind: str, event: Any) -> None:
-        self._events.append((kind, event))
-
-    @property
-    def events(self) -> list[tuple[str, Any]]:
-        """The API's messages, each with its kind."""
-        with self.lock:
-            return list(self._events)
+    events: list[tuple[str, Any]] = field(default_factory=list)  # each with its kind; only ever grows
 
     @property
     def kinds(self) -> list[str]:

@@ -55,6 +55,7 @@ class Queue:
         self._namespace = namespace
         self._jobs: dict[str, Job] = {}
         self._closed = threading.Event()
+        self._recording = threading.Lock()
         threading.Thread(target=self._follow, name=f"events of {name}", daemon=True).start()
 
     @property
@@ -112,6 +113,11 @@ class Queue:
     def cancel_all(self) -> None:
         patiently(lambda: self._connection.cancel_set(self.name, JOB_SET))
 
+    def flush(self) -> None:
+        """Return once the history has every event that the jobs have."""
+        with self._recording:
+            pass
+
     def stop_following(self) -> None:
         self._closed.set()
 
@@ -143,11 +149,9 @@ class Queue:
         kind = message.WhichOneof("events")
         if kind not in _CHATTER:
             event = getattr(message, kind)
-            job = self.job(event.job_id)
-            # Under the lock, a wait can neither wake before the job has its event nor end before the note.
-            with job.lock:
+            with self._recording:  # the job first, since the note wakes those who wait on it
+                self.job(event.job_id).events.append((kind, event))
                 self._cluster.recorder.note(TOPIC, note_of(kind, event, self._target))
-                job.hear(kind, event)
 
     def _give_up(self, trouble: str) -> None:
         if not self._closed.is_set():

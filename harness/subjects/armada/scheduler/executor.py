@@ -23,6 +23,7 @@ from harness.subjects.armada.scheduler.pods import (
 from harness.subjects.armada.scheduler.settings import CLUSTER_ID, POOL, Settings
 
 _STUCK_SECONDS = 30  # past a pod's grace period
+_CACHE_SECONDS = 10
 _PENDING_SECONDS = 300
 _KEEP_FINISHED_SECONDS = 600  # so that logs can be read
 _HOPELESS = ("InvalidImageName", "ErrImageNeverPull")
@@ -111,7 +112,9 @@ class Executor:
                 pod_for(pod.entry, hostname=hostname, class_override=override, labels=self._labels)
             )
         except ApiError as error:
-            if error.status in (409, 429) or error.status >= 500:
+            # Admission reads classes from a cache, which may lack one that was made a moment ago.
+            lagging = "no PriorityClass" in str(error) and time.monotonic() - pod.created < _CACHE_SECONDS
+            if lagging or error.status in (409, 429) or error.status >= 500:
                 raise
             with self._ledger.lock:
                 if self._is_wanted(run, pod):

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from harness.checkers.rules.node_filters import accepts
 from harness.kube.objects import Json, condition_of, dig, labels_of, name_of
 from harness.kube.pods import effective_resources, is_finished, node_of
 from harness.kube.quantity import parse_amounts
-from harness.kube.selectors import requirement_holds
 from harness.subjects.armada.scheduler.intake import resources_from
 from harness.subjects.armada.scheduler.model import Node, Resources
 
@@ -33,35 +33,10 @@ def _node(node: Json, charge: Resources) -> Node:
 
 def admits(node: Json, spec: Json) -> bool:
     """Whether selector, affinity and lasting taints let a pod onto the node."""
-    required = dig(spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
-    return (
-        spec.get("nodeSelector", {}).items() <= labels_of(node).items()
-        and spec.get("nodeName", "") in ("", name_of(node))
-        and (required is None or any(_matches(term, node) for term in required.get("nodeSelectorTerms", ())))
-        and all(
-            taint["key"].startswith(_PASSING_TAINT)
-            or any(_tolerates(one, taint) for one in spec["tolerations"])
-            for taint in _taints(node)
-        )
-    )
+    lasting = [taint for taint in _taints(node) if not taint["key"].startswith(_PASSING_TAINT)]
+    at_its_best = node | {"spec": {"taints": lasting}}
+    return spec.get("nodeName", "") in ("", name_of(node)) and accepts(at_its_best, {"spec": spec})
 
 
 def _taints(node: Json) -> Iterator[Json]:
     return (taint for taint in node["spec"].get("taints") or () if taint["effect"] != "PreferNoSchedule")
-
-
-def _matches(term: Json, node: Json) -> bool:
-    fields = {"metadata.name": name_of(node)}
-    verdicts = [
-        *(requirement_holds(rule, labels_of(node)) for rule in term.get("matchExpressions", ())),
-        *(requirement_holds(rule, fields) for rule in term.get("matchFields", ())),
-    ]
-    return bool(verdicts) and all(verdicts)
-
-
-def _tolerates(toleration: Json, taint: Json) -> bool:
-    return (
-        toleration.get("effect", "") in ("", taint["effect"])
-        and toleration.get("key", "") in ("", taint["key"])
-        and (toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", ""))
-    )
