@@ -15,7 +15,8 @@ from harness import (
     preempted,
     trap_sigterm,
 )
-from harness.faults import node_loss
+from harness.capability import Capability
+from harness.faults import node_loss, taint
 from harness.kube.stress import work
 from harness.subjects.armada.client.conditions import ended, reach
 from harness.subjects.armada.client.jobs import job
@@ -106,16 +107,23 @@ def test_displacement_by_a_kubernetes_pod_is_a_failure_and_not_a_preemption(arma
 
 
 @behaviour("AR-43", "AR-44")
-@needs("node-control")
-def test_a_job_on_a_lost_node_fails_and_is_not_run_again(armada, cluster, expect):
-    node = armada.node(slots=1)
-    (batch,) = armada.queue().start(job("batch", PREEMPTIBLE, on=node))
-    batch_pod = armada.pod_of(batch)
+def test_a_job_whose_node_is_lost_fails_and_is_not_run_again(armada, cluster, expect):
+    """A job whose node is lost fails, and is not run again.
 
-    with node_loss(cluster, node.node):
-        cluster.api.delete(batch_pod, grace=0, missing_ok=True)  # as the pod collector would, minutes later
+    Only the provider can cut a node's power. Elsewhere a taint takes the node away, and then the pod may be
+    seen to die before it is seen to go.
+    """
+    node = armada.node(slots=1)
+    (batch,) = armada.queue().start(job("batch", PREEMPTIBLE, on=node, does=[ignore_sigterm()]))
+    batch_pod = armada.pod_of(batch)
+    by_taint = cluster.running.lacks(Capability.NODE_CONTROL)
+    reasons = (*AFTER_NODE_LOSS, "failed with exit code") if by_taint else AFTER_NODE_LOSS
+
+    with (taint if by_taint else node_loss)(cluster, node.node):
+        if not by_taint:
+            cluster.api.delete(batch_pod, grace=0, missing_ok=True)  # as the pod collector would, much later
         expect.eventually(reach("failed", batch))
 
     armada.settle()
     expect.equal("the count of its leases", batch.kinds.count("leased"), 1)
-    assert any(words in batch.event("failed").reason for words in AFTER_NODE_LOSS), batch
+    assert any(words in batch.event("failed").reason for words in reasons), batch
