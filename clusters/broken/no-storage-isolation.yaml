@@ -1,7 +1,8 @@
 version: 1
 description: Limits on ephemeral storage are not enforced.
 extends: default
-mustFail: [EVI-22, EVI-23]
+# The node then offers no ephemeral storage, so the pods of EVI-23 are never scheduled and its set-up breaks.
+mustFail: [EVI-22]
 kubelet:
   config:
     localStorageCapacityIsolation: false
