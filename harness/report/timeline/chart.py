@@ -12,7 +12,7 @@ from harness.report.timeline.story import Moment
 
 _AXIS_HEIGHT = 52
 _TICKS = 12
-_BADGES_ACROSS = 46  # how many fit side by side
+_BADGES_ACROSS = 24  # how many fit side by side in a narrow pane
 
 
 def draw_chart(scene: Scene, moments: Sequence[Moment]) -> Markup:

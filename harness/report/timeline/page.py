@@ -48,8 +48,8 @@ def render_timeline(history: History, *, title: str = "", findings: Iterable[Fin
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"{element('title', title)}</head>"
-        f"{element('body', element('main', header, draw_chart(scene, moments)), _style())}</html>\n"
+        f"{element('title', title)}{_style()}</head>"
+        f"{element('body', element('main', header, draw_chart(scene, moments)))}</html>\n"
     )
 
 
