@@ -181,11 +181,11 @@ class Expect:
             try:
                 yield refusal
             except ApiError as error:
+                if error.missing_permission:  # also a 403, and no sign that the promise holds
+                    raise
                 refusal.message = str(error)
                 if error.status == status and all(words in refusal.message for words in saying):
                     return
-                if error.missing_permission:
-                    raise
                 raise ExpectationFailed(expected, refusal.message) from None
             raise ExpectationFailed(expected, "the request was accepted")
 

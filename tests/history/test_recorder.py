@@ -1,0 +1,72 @@
+"""The recorder against a real API server."""
+
+import pytest
+
+from harness import Expect, Inconclusive, gone, manifest, that
+from harness.history import Recorder, open_history
+from harness.kube import Api
+from harness.providers import start
+from harness.providers.base import ClusterRequest
+
+pytestmark = pytest.mark.live
+
+
+@pytest.fixture(scope="module")
+def running():
+    cluster = start(ClusterRequest(provider="sim"))
+    yield cluster
+    cluster.down()
+
+
+@pytest.fixture
+def api(running):
+    return Api(running.kubeconfig)
+
+
+@pytest.fixture
+def recorder(api, tmp_path):
+    with Recorder(api, tmp_path / "history.jsonl", kinds=["PriorityClass"]) as recorder:
+        yield recorder
+
+
+def make_class(api, name):
+    return api.create(manifest("scheduling.k8s.io/v1", "PriorityClass", name, value=1))
+
+
+def changes(recorder):
+    recorder.close()
+    records = [record for record in open_history(recorder.path) if record.type not in ("listed", "note")]
+    return [(record.type, record.body.get("metadata", {}).get("name")) for record in records]
+
+
+def test_a_dropped_watch_resumes_with_nothing_missed_or_repeated(api, recorder):
+    (watcher,) = recorder._watchers
+    make_class(api, "before")
+    recorder.catch_up()
+
+    with recorder._lock:  # holds the watcher back while the changes are made
+        watcher._stream.close()
+        brief = make_class(api, "brief")
+        api.delete(brief)
+    Expect(recorder).eventually(gone(brief))
+
+    assert changes(recorder) == [("added", "before"), ("added", "brief"), ("deleted", "brief")]
+
+
+def test_an_expired_watch_is_a_gap_that_makes_throughout_inconclusive(api, running, recorder):
+    (watcher,) = recorder._watchers
+    doomed = make_class(api, "doomed")
+
+    with pytest.raises(Inconclusive, match="the watch expired"):  # noqa: SIM117
+        with Expect(recorder).throughout(that("all is well", lambda _: True)):
+            with recorder._lock:
+                watcher._stream.close()
+                watcher._revision = 1  # older than anything that the API server keeps
+                api.delete(doomed)
+
+    assert changes(recorder) == [("added", "doomed"), ("gap", None), ("deleted", "doomed")]
+
+
+def test_secrets_cannot_be_recorded(recorder):
+    with pytest.raises(ValueError, match="never recorded"):
+        recorder.include("Secret")
