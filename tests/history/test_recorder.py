@@ -1,10 +1,12 @@
 """The recorder against a real API server."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from harness import Expect, Inconclusive, gone, manifest, that
 from harness.history import Recorder, open_history
-from harness.kube import Api
+from harness.kube import Api, Unreachable
 from harness.providers import start
 from harness.providers.base import ClusterRequest
 
@@ -53,16 +55,17 @@ def test_a_dropped_watch_resumes_with_nothing_missed_or_repeated(api, recorder):
     assert changes(recorder) == [("added", "before"), ("added", "brief"), ("deleted", "brief")]
 
 
-def test_an_expired_watch_is_a_gap_that_makes_throughout_inconclusive(api, running, recorder):
-    (watcher,) = recorder._watchers
+def test_an_expired_watch_is_a_gap_that_makes_throughout_inconclusive(api, running, recorder, monkeypatch):
     doomed = make_class(api, "doomed")
+    throughout = Expect(recorder).throughout(that("all is well", lambda _: True))
 
-    with pytest.raises(Inconclusive, match="the watch expired"):  # noqa: SIM117
-        with Expect(recorder).throughout(that("all is well", lambda _: True)):
-            with recorder._lock:
-                watcher._stream.close()
-                watcher._revision = 1  # older than anything that the API server keeps
-                api.delete(doomed)
+    with pytest.raises(Inconclusive, match="the watch expired"), throughout, monkeypatch.context() as cut_off:
+        cut_off.setattr(api, "watch", Mock(side_effect=Unreachable("cut off")))
+        recorder._watchers[0]._stream.close()
+        api.delete(doomed)
+        # A restarted API server has forgotten the change that the watch missed.
+        running.set_component("kube-apiserver", running=False)
+        running.set_component("kube-apiserver", running=True)
 
     assert changes(recorder) == [("added", "doomed"), ("gap", None), ("deleted", "doomed")]
 
