@@ -12,6 +12,7 @@ from harness.errors import SetupFailed
 from harness.expect.expectations import Expect
 from harness.expect.pods import pods_of
 from harness.kube.objects import Json, dig, is_terminating, name_of, title_of
+from harness.kube.resources import WELL_KNOWN
 from harness.kube.transport import ApiError
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ class Namespace:
         """Store an object, without waiting for it to do anything."""
         with self._recorder.step(f"{'try creating' if dry_run else 'create'} {title_of(obj)}"):
             obj = fitted(obj, self._cluster, self.name, dry_run=dry_run)
+            if "template" in obj.get("spec", ()) and obj["kind"] in WELL_KNOWN:
+                self._recorder.include(obj["kind"])
             try:
                 return self._api.create(obj, dry_run=dry_run)
             except ApiError as error:
@@ -53,7 +56,6 @@ class Namespace:
             created = [self.create(obj) for obj in objects]
             for obj in created:
                 if (condition := in_effect(obj)) is not None:
-                    self._recorder.include(obj["kind"], obj["apiVersion"])
                     if obj["kind"] == "Pod" or "template" in obj["spec"]:
                         condition = unless_hindered(condition, obj, self._cluster)
                     try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.errors import Unsupported
+from harness.errors import HarnessError
 from harness.history.state import State
 from harness.kube.objects import Json, condition_of, dig, is_terminating, name_of, namespace_of, revision_of
 from harness.kube.pods import disruption_of, is_finished, is_ready, node_of, phase_of, priority_of
@@ -59,7 +59,7 @@ def surroundings(state: State, about: Sequence[Json], *, said: str = "") -> list
         pods = [pod for namespace in namespaces for pod in state.all("Pod", namespace, deleted_too=True)]
         events = [event for namespace in namespaces for event in state.all("Event", namespace)]
         events += [event for obj in about if obj["kind"] == "Node" for event in state.events(obj)]
-    except Unsupported:
+    except HarnessError:  # one of the two kinds is not recorded
         return []
     return _pod_lines(pods) + _event_lines(
         [one for one in events if one.get("message", "").strip() not in said]

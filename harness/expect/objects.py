@@ -30,7 +30,7 @@ def has(obj: Json, **pattern: Any) -> Condition:
     def observe(state: State) -> Observation:
         seen = state.last_seen(obj)
         if seen is None:
-            return Observation(False, f"{title_of(obj)} is not in the history; is its kind recorded?")
+            return Observation(False, f"{title_of(obj)} is not in the history")
         holds = fits(seen, pattern)
         return Observation(holds, _text(_excerpt(seen, pattern)), not holds and state.current(obj) is None)
 
@@ -42,7 +42,7 @@ def gone(obj: Json) -> Condition:
 
     def observe(state: State) -> Observation:
         if state.last_seen(obj) is None:
-            return Observation(False, f"{title_of(obj)} is not in the history; is its kind recorded?")
+            return Observation(False, f"{title_of(obj)} is not in the history")
         there = state.current(obj) is not None
         return Observation(not there, f"{title_of(obj)} is {'still there' if there else 'gone'}")
 

@@ -143,7 +143,9 @@ class Recorder:
         """Read on from here, or from the first record, missing none."""
         with self._lock:
             cursor = Cursor(
-                State() if from_start else self._state.copy(), self._lock, lambda: self._interruption
+                self._state.blank() if from_start else self._state.copy(),
+                self._lock,
+                lambda: self._interruption,
             )
             cursor.unread.extend(self.history() if from_start else ())
             self._cursors.append(cursor)
@@ -223,6 +225,7 @@ class Recorder:
         raise Inconclusive(f"the history of {watcher.resource.plural} did not catch up: {cause}")
 
     def _watch_everywhere(self, resource: Resource) -> None:
+        self._state.watched = {one.kind for one in self._resources}
         for namespace in self._namespaces if resource.namespaced else [None]:
             self._watch(resource, namespace)
 

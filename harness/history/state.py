@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from harness.errors import Unsupported
+from harness.errors import HarnessError, Unsupported
 from harness.history.record import Record
 from harness.kube.objects import Json, dig, uid_of
 
@@ -18,6 +18,7 @@ class State:
         self.at = 0.0
         self.gaps: list[Record] = []
         self.is_whole = True  # false where some namespaces or kinds are not recorded
+        self.watched: set[str] | None = None  # where known, so that no kind looks empty for want of a watch
         self._live: defaultdict[str, dict[str, Json]] = defaultdict(dict)
         self._deleted: defaultdict[str, dict[str, Json]] = defaultdict(dict)
         self._unrecorded: dict[str, str] = {}
@@ -40,10 +41,15 @@ class State:
         else:
             self._live[kind][uid_of(body)] = body
 
+    def blank(self) -> "State":
+        """The same recording's state before its first record."""
+        start = State()
+        start.is_whole, start.watched = self.is_whole, self.watched
+        return start
+
     def copy(self) -> "State":
-        twin = State()
+        twin = self.blank()
         twin.at, twin.gaps, twin._unrecorded = self.at, list(self.gaps), dict(self._unrecorded)
-        twin.is_whole = self.is_whole
         twin._live.update({kind: dict(objects) for kind, objects in self._live.items()})
         twin._deleted.update({kind: dict(objects) for kind, objects in self._deleted.items()})
         return twin
@@ -83,6 +89,10 @@ class State:
     def _require(self, kind: str) -> None:
         if kind in self._unrecorded:
             raise Unsupported(f"{kind} objects are not recorded: {self._unrecorded[kind]}")
+        if self.watched is not None and kind not in self.watched:
+            raise HarnessError(
+                f"{kind} objects are not recorded; read them with `cluster.api` in `expect.retrying`"
+            )
 
 
 def _remember(objects: dict[str, Json], obj: Json) -> None:

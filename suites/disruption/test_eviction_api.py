@@ -9,7 +9,6 @@ from harness import (
     exit_after,
     gone,
     has,
-    ignore_sigterm,
     needs,
     pod,
     ready_after,
@@ -27,17 +26,18 @@ from suites.disruption.steps import (
     members,
     start_unready,
 )
+from suites.lingering import GRACE, lingering
 
 pytestmark = pytest.mark.conformance
 
 
 @behaviour("PDB-4")
 def test_a_pod_under_no_budget_is_evicted_gracefully_and_told_why(namespace, expect):
-    web = namespace.start(pod("web", does=[ignore_sigterm()], grace=300))
+    web = namespace.start(pod("web", **lingering()))
 
     expect_evicted(namespace, expect, web)
 
-    expect.now(has(web, metadata={"deletionGracePeriodSeconds": 300}))
+    expect.now(has(web, metadata={"deletionGracePeriodSeconds": GRACE}))
 
 
 @behaviour("PDB-5")
@@ -133,9 +133,7 @@ def test_pending_finished_and_terminating_pods_skip_the_budget(namespace, expect
     pending = namespace.create(pod("pending", parked=True, **web))
     succeeded = namespace.create(pod("succeeded", does=[exit_after(0)], **web, **once))
     failed = namespace.create(pod("failed", does=[exit_after(0, code=1)], **web, **once))
-    healthy, leaving = namespace.start_all(
-        *members(1), pod("leaving", does=[ignore_sigterm()], grace=300, **web)
-    )
+    healthy, leaving = namespace.start_all(*members(1), pod("leaving", **lingering(), **web))
     namespace.delete(leaving)
     expect.eventually(has(succeeded, status={"phase": "Succeeded"}) & has(failed, status={"phase": "Failed"}))
     namespace.start(budget(healthy, min_available=5))
@@ -187,7 +185,7 @@ def test_a_plain_delete_ignores_the_budget(namespace, expect):
 
 @behaviour("PDB-18")
 def test_eviction_honours_a_dry_run_and_a_given_grace_period(namespace, expect):
-    web = namespace.start(pod("web", does=[ignore_sigterm()], grace=300))
+    web = namespace.start(pod("web", **lingering()))
     guard = namespace.start(budget(web, min_available=1))
     with expect.refused(429, OVER_BUDGET):
         namespace.evict(web, dry_run=True)
@@ -196,8 +194,8 @@ def test_eviction_honours_a_dry_run_and_a_given_grace_period(namespace, expect):
     with expect.throughout(untouched(web) & has(guard, status={"disruptionsAllowed": 1})), expect.accepted():
         namespace.evict(web, dry_run=True)
 
-    namespace.evict(web, grace=200)
-    expect.now(has(web, metadata={"deletionGracePeriodSeconds": 200}))
+    namespace.evict(web, grace=GRACE - 1)
+    expect.now(has(web, metadata={"deletionGracePeriodSeconds": GRACE - 1}))
 
 
 @behaviour("PDB-19")

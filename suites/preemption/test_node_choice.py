@@ -6,7 +6,6 @@ from harness import (
     HIGH,
     LOW,
     behaviour,
-    ignore_sigterm,
     needs,
     nominated,
     pod,
@@ -14,6 +13,7 @@ from harness import (
     ready_after,
     untouched,
 )
+from suites.lingering import lingering
 
 pytestmark = [pytest.mark.conformance, needs("cluster-wide")]
 
@@ -24,13 +24,8 @@ ROOM = 6
 
 def fill(node, name, priorities, *does):
     """Pods that fill the node between them, and stay on as candidates after they are preempted."""
-    lingering = {
-        "on": node,
-        "does": [ignore_sigterm(), *does],
-        "grace": 300,
-        "slots": ROOM // len(priorities),
-    }
-    return [pod(f"{name}-{index}", priority=value, **lingering) for index, value in enumerate(priorities)]
+    options = {"on": node, "slots": ROOM // len(priorities), **lingering(*does)}
+    return [pod(f"{name}-{index}", priority=value, **options) for index, value in enumerate(priorities)]
 
 
 def expect_choice(namespace, expect, chosen, other, victims):

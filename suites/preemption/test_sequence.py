@@ -24,14 +24,13 @@ from harness import (
     unschedulable,
     untouched,
 )
+from suites.lingering import lingering
 
 pytestmark = [pytest.mark.conformance, needs("cluster-wide")]
 
-LONG_GRACE = 300
-
 
 def slow_to_leave(name, node):
-    return pod(name, priority=LOW, slots=1, on=node, does=[ignore_sigterm()], grace=LONG_GRACE)
+    return pod(name, priority=LOW, slots=1, on=node, **lingering())
 
 
 @behaviour("PRE-5")
@@ -85,15 +84,14 @@ def test_the_preemptor_is_nominated_to_the_node_while_its_victim_leaves(cluster,
 @behaviour("PRE-9")
 def test_a_victim_gets_its_own_grace_period_and_keeps_its_room_until_it_stops(cluster, namespace, expect):
     node = cluster.node(slots=1)
-    batch = namespace.start(slow_to_leave("batch", node))
+    batch = namespace.start(pod("batch", priority=LOW, slots=1, on=node, does=[ignore_sigterm()], grace=4))
 
     urgent = namespace.create(pod("urgent", priority=HIGH, slots=1, on=node))
 
-    expect.eventually(preempted(batch, by=urgent))
-    expect.now(has(batch, metadata={"deletionGracePeriodSeconds": LONG_GRACE}, status={"phase": "Running"}))
-    namespace.delete(batch, grace=2)
+    expect.eventually(preempts(urgent, batch))
+    in_grace = has(batch, metadata={"deletionGracePeriodSeconds": 4}, status={"phase": "Running"})
     stopped = that("batch has stopped", lambda state: _has_stopped(state, batch), batch)
-    expect.in_order(stopped, scheduled(urgent, on=node))
+    expect.in_order(in_grace, stopped, scheduled(urgent, on=node))
 
 
 @behaviour("PRE-10")
@@ -106,7 +104,7 @@ def test_a_later_higher_pod_takes_the_room_that_was_freed_for_another(cluster, n
     later = namespace.create(pod("later", priority=HIGH, slots=1, on=node))
 
     expect.eventually(nominated(later, to=node) & has(first, status={"nominatedNodeName": None}))
-    namespace.delete(batch, grace=1)
+    namespace.delete(batch, grace=0)
     expect.eventually(scheduled(later, on=node))
     expect.now(untouched(first) & has(first, spec={"nodeName": None}))
 

@@ -9,7 +9,6 @@ from harness import (
     container,
     exit_after,
     has,
-    ignore_sigterm,
     manifest,
     needs,
     pod,
@@ -17,6 +16,7 @@ from harness import (
     replica_set,
 )
 from suites.api_verbs import round_trip, write_status
+from suites.lingering import lingering
 from suites.quota.steps import asking, claim, expect_used
 
 pytestmark = pytest.mark.conformance
@@ -94,7 +94,7 @@ def test_a_container_with_only_a_limit_is_charged_that_limit_as_its_request(name
 @behaviour("QUO-9")
 def test_a_terminating_pod_holds_its_quota_until_it_is_gone(namespace, expect):
     compute = namespace.start(quota("compute", {"pods": 1}))
-    leaving = namespace.start(pod("leaving", does=[ignore_sigterm()], grace=300))
+    leaving = namespace.start(pod("leaving", **lingering()))
     namespace.delete(leaving)
     # An edit makes the controller count afresh, with the pod terminating.
     namespace.patch(compute, {"spec": {"hard": {"count/pods": "5"}}})
@@ -102,7 +102,7 @@ def test_a_terminating_pod_holds_its_quota_until_it_is_gone(namespace, expect):
 
     with expect.refused(403, "exceeded quota"):
         namespace.create(asking("early"))
-    namespace.delete(leaving, grace=1)
+    namespace.delete(leaving, grace=0)
 
     expect_used(expect, compute, {"pods": "0", "count/pods": "0"})
 

@@ -84,8 +84,7 @@ def test_a_refused_pod_shows_on_its_replica_set_and_on_the_deployment(namespace,
 
 
 @behaviour("QUO-10", "QUO-11")
-def test_a_replication_controller_shows_the_refusal_until_it_is_scaled_down(cluster, namespace, expect):
-    cluster.recorder.include("ReplicationController")
+def test_a_replication_controller_shows_the_refusal_until_it_is_scaled_down(namespace, expect):
     namespace.start(quota("compute", {"pods": 2}))
     spec = replica_set("web", replicas=3, parked=True)["spec"] | {"selector": None}
     web = namespace.create(manifest("v1", "ReplicationController", "web", spec=spec))

@@ -4,7 +4,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from harness import Expect, Inconclusive, gone, manifest, that
+from harness import Expect, HarnessError, Inconclusive, gone, manifest, that
 from harness.history import Recorder, open_history
 from harness.kube import Api, Unreachable
 from harness.providers import start
@@ -68,6 +68,11 @@ def test_an_expired_watch_is_a_gap_that_makes_throughout_inconclusive(api, runni
         running.set_component("kube-apiserver", running=True)
 
     assert changes(recorder) == [("added", "doomed"), ("gap", None), ("deleted", "doomed")]
+
+
+def test_a_kind_that_is_not_watched_does_not_look_empty(recorder):
+    with pytest.raises(HarnessError, match="Job objects are not recorded"):
+        Expect(recorder).now(that("there is no Job", lambda state: not state.all("Job")))
 
 
 def test_secrets_cannot_be_recorded(recorder):
