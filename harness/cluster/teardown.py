@@ -62,7 +62,7 @@ def _hurry(api: Api, pod: Json) -> None:
         # One second and not zero: forcing would free the pod's room while the kubelet still counts it.
         api.delete(pod, grace=1, missing_ok=True)
     elif grace > 1:
-        # A kubelet does not shorten a grace period that has begun, so this container runs out its time unseen.
+        # No kubelet shortens a grace period that has begun, so this container runs out its time unseen.
         api.delete(pod, grace=0, missing_ok=True)
     if pod["metadata"].get("finalizers"):
         api.patch(pod, {"metadata": {"finalizers": None}})

@@ -28,7 +28,7 @@ class Provision:
         from harness import providers
         from harness.kube.api import Api
 
-        unwind_on_sigterm()
+        unwind_on_sigterm(config)
         self.terminal = _real_stderr(config)
         self.namespaces: list[str] = []
         self._keep = bool(config.option.cluster_keep)
@@ -77,10 +77,18 @@ def reports_directory(config: pytest.Config) -> Path:
     return config.invocation_params.dir / str(config.option.cluster_reports)
 
 
-def unwind_on_sigterm() -> None:
+def unwind_on_sigterm(config: pytest.Config) -> None:
     """pytest runs no teardown on SIGTERM, so make it a Ctrl-C."""
+
+    def interrupt(_number: int, _frame: object) -> None:
+        # Python drops an exception that is raised inside a finalizer. The run then stops after this test.
+        for name in ("session", "dsession"):
+            if session := config.pluginmanager.getplugin(name):
+                session.shouldstop = "terminated"
+        raise KeyboardInterrupt
+
     if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, interrupt)
 
 
 def _request(config: pytest.Config) -> ClusterRequest:

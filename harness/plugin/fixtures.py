@@ -73,7 +73,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     option = session.config.option
     # An xdist controller starts no cluster itself, but must outlive a SIGTERM to stop the workers that do.
     if option.cluster_provider or re.search(r"\b(conformance|chaos)\b", option.markexpr):
-        unwind_on_sigterm()
+        unwind_on_sigterm(session.config)
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
