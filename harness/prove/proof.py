@@ -19,7 +19,7 @@ class Standing(StrEnum):
     CHECKERS = "passed its own check; only the checkers objected"
     BROKEN = "broke in its set-up, before the check"
     INCONCLUSIVE = "was inconclusive"
-    SKIPPED = "was skipped, since this machine cannot run it"
+    SKIPPED = "was skipped, since this machine or provider cannot run it"
 
 
 @dataclass
