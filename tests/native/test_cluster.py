@@ -222,6 +222,7 @@ def test_containers_outlive_their_kubelet_but_not_a_power_cut(cluster, api, serv
     wait_until(lambda: answers(cluster, service), "the Service to answer again")
 
 
+@pytest.mark.slow
 def test_the_api_server_comes_back_with_its_data(cluster, api):
     before = api.get("Namespace", "default")["metadata"]["uid"]
 
