@@ -98,7 +98,7 @@ class Squeeze:
     def expect(self, condition, *, after=0):
         """`expect.eventually`, except that the kubelet is blamed only for pressure that it really had."""
         __tracebackhide__ = True
-        levels = levels_of(self.kubelet.sample(), self.resource).values()
+        levels = levels_of(self._sample(), self.resource).values()
         watched = any(level.threshold for level in levels)
         try:
             return self._expect.eventually(condition, within=after + PASS_SECONDS * (4.5 if watched else 1.5))
@@ -106,7 +106,7 @@ class Squeeze:
             self._doubt_kernel()
             if condition.observe(self._recorder.state()).impossible:
                 raise
-            headroom, threshold = self.headroom(self.kubelet.sample())
+            headroom, threshold = self.headroom(self._sample())
             if headroom >= 0:
                 raise Inconclusive(
                     f"the shortage ended too soon to tell whether {condition.expected}"
@@ -159,6 +159,9 @@ class Squeeze:
             self._running.set_kubelet(self.kubelet.node, running=True)
             wait_for_relief(self.kubelet)
 
+    def _sample(self):
+        return poll(self.kubelet.sample, until=bool, within=_SETTLE_SECONDS)
+
     def _pressure_came(self):
         state = self._recorder.state()
         if (
@@ -166,7 +169,7 @@ class Squeeze:
             or under_pressure(self.node, self.resource).observe(state).holds
         ):
             return True
-        return self.headroom(self.kubelet.sample())[0] < 0
+        return self.headroom(self._sample())[0] < 0
 
     def _doubt_kernel(self):
         pods = self._recorder.state().all("Pod", self._namespace.name)

@@ -59,9 +59,7 @@ def test_inode_victims_go_by_priority_and_then_by_inodes_used(squeeze):
 @needs("disk-pressure")
 def test_nobody_is_evicted_if_removing_dead_containers_frees_enough_disk(squeeze, namespace, expect):
     node = squeeze("disk")
-    fill_and_exit = container("main") | {"command": ["fallocate", "-l", str(400 << 20), "/scratch/litter"]}
-    litter = pod("litter", spec={"containers": [fill_and_exit], "restartPolicy": "Never"})
-    litter = namespace.create(bound(litter, node.node))
+    litter = namespace.create(bound(leaves_a_log_of(400 << 20, namespace, node.kubelet), node.node))
     [resident] = node.start(node.hog("resident", uses="20Mi"))
     expect.eventually(has(litter, status={"phase": "Succeeded"}))
 
@@ -86,3 +84,16 @@ def test_pid_victims_go_by_priority_and_then_by_processes(squeeze):
 
     node.expect_evictions(low, many)
     node.expect_pressure_was_reported()
+
+
+def leaves_a_log_of(size, namespace, kubelet):
+    """A pod that ends at once. The kubelet removes a dead container's logs before it looks at the disk again,
+    whereas containerd frees a writable layer in its own time, which may be too late."""
+    logs = kubelet.config.get("podLogsDir", "/var/log/pods")
+    main = container("main") | {
+        "command": ["sh", "-c", f"cd /logs/{namespace.name}_litter_*/main && fallocate -l {size} 0.log.old"],
+        "securityContext": {"runAsUser": 0},
+        "volumeMounts": [{"name": "logs", "mountPath": "/logs"}],
+    }
+    volumes = [{"name": "logs", "hostPath": {"path": logs}}]
+    return pod("litter", spec={"containers": [main], "volumes": volumes, "restartPolicy": "Never"})
