@@ -16,6 +16,11 @@ def patience(cluster):
     return 40 if cluster.running.profile else 180
 
 
+def storage_limit(amount):
+    """With no request, so that the pod also starts on a node that does not account for storage."""
+    return {"requests": {"ephemeral-storage": 0}, "limits": {"ephemeral-storage": amount}}
+
+
 @behaviour("EVI-22")
 def test_a_pod_whose_empty_dir_outgrows_its_size_limit_is_evicted(cluster, namespace, expect, patience):
     node = cluster.node()
@@ -32,12 +37,12 @@ def test_a_pod_whose_empty_dir_outgrows_its_size_limit_is_evicted(cluster, names
 
 @behaviour("EVI-23")
 def test_a_pod_or_container_over_its_storage_limit_is_evicted(cluster, namespace, expect, patience):
-    node, limits = cluster.node(), {"ephemeral-storage": "10Mi"}
-    within = namespace.start(pod("within", on=node, limits=limits, does=[fill_disk("8Mi")]))
+    node, limited = cluster.node(), storage_limit("10Mi")
+    within = namespace.start(pod("within", on=node, **limited, does=[fill_disk("8Mi")]))
     expect_logged(cluster, expect, within, "done fill-disk")
 
-    whole = namespace.create(pod("whole", on=node, limits=limits, does=[fill_disk("12Mi")]))
-    pair = [container("greedy", limits=limits, does=[fill_disk("12Mi")]), container("idle", limits=limits)]
+    whole = namespace.create(pod("whole", on=node, **limited, does=[fill_disk("12Mi")]))
+    pair = [container("greedy", **limited, does=[fill_disk("12Mi")]), container("idle", **limited)]
     part = namespace.create(pod("part", on=node, spec={"containers": pair}))
 
     expect.eventually(evicted(whole, "exceeds the total limit of containers 10Mi"), within=patience)
@@ -47,13 +52,13 @@ def test_a_pod_or_container_over_its_storage_limit_is_evicted(cluster, namespace
 
 @behaviour("EVI-24")
 def test_a_memory_backed_empty_dir_refuses_writes_and_is_no_storage(cluster, namespace, expect, patience):
-    node, limits = cluster.node(), {"ephemeral-storage": "4Mi"}
-    writer = pod("writer", on=node, limits=limits, does=[fill_disk("12Mi"), fill_disk("8Mi")])
+    node, limited = cluster.node(), storage_limit("4Mi")
+    writer = pod("writer", on=node, **limited, does=[fill_disk("12Mi"), fill_disk("8Mi")])
 
     writer = namespace.start(with_volume(writer, medium="Memory", sizeLimit="16Mi"))
 
     expect_logged(cluster, expect, writer, f"done fill-disk:{12 << 20}", f"failed fill-disk:{8 << 20}")
     # The same on disk is evicted, which shows that the kubelet has looked since.
-    control = namespace.create(with_volume(pod("control", on=node, limits=limits, does=[fill_disk("12Mi")])))
+    control = namespace.create(with_volume(pod("control", on=node, **limited, does=[fill_disk("12Mi")])))
     expect.eventually(evicted(control, "exceeds the total limit of containers"), within=patience)
     expect.now(running(writer))
