@@ -4,9 +4,10 @@ import argparse
 import math
 import os
 import re
+import signal
 import sys
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from harness.errors import HarnessError
@@ -28,13 +29,25 @@ def _talk(options: argparse.Namespace) -> None:
     from harness.subjects.armada.client import commands
     from harness.subjects.armada.client.connection import Connection, Endpoint
 
-    with Connection(Endpoint.parse(options.url, options.ca), _read(options.credentials)) as armada:
+    endpoint, credentials = Endpoint.parse(options.url, options.ca), _read(options.credentials)
+    with _signals_fatal(), Connection(endpoint, credentials) as armada:
         try:
             getattr(commands, options.action)(armada, options)
         except BrokenPipeError:
             if options.action != "watch":  # `watch | head` is fine, but a submission was cut short
                 raise HarnessError("stopped, because the output was closed") from None
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def _signals_fatal() -> Iterator[None]:
+    """A client has nothing to tear down, and a KeyboardInterrupt inside gRPC can hang it for good."""
+    usual = {number: signal.signal(number, signal.SIG_DFL) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
 
 
 def _serve(options: argparse.Namespace) -> None:

@@ -38,7 +38,9 @@ def test_queues_compete_by_the_rules_while_a_node_is_lost(armada, cluster, expec
     size = doomed.requests(1)
     queues = [armada.queue("a"), armada.queue("b"), armada.queue("c", factor=2)]
     (stranded,) = queues[0].start(job("stranded", DEFAULT, on=doomed))
-    queues[0].submit(*jobs("incumbent", SLOTS * len(cluster.workers()), PREEMPTIBLE, requests=size))
+    crew = gang("crew", jobs("member", 3, PREEMPTIBLE, requests=size, priority=1))  # the first to go
+    queues[0].start(*crew)
+    queues[0].submit(*jobs("incumbent", SLOTS * len(cluster.workers()) - 3, PREEMPTIBLE, requests=size))
     armada.settle()
 
     compete("before")

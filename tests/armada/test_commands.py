@@ -1,6 +1,9 @@
 """`kube-harness armada`, against the API alone."""
 
+import signal
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -110,3 +113,11 @@ def test_without_the_extra_the_command_says_what_to_install(monkeypatch):
     monkeypatch.setattr("harness.subjects.armada.find_spec", lambda _: None)
     with pytest.raises(HarnessError, match=r"pip install 'kube-harness\[armada\]'"):
         command.main(["serve", "--kubeconfig", "absent"])
+
+
+def test_a_signal_ends_a_watch_without_unwinding_through_grpc(paper):
+    line = [sys.executable, "-m", "harness", "armada", "watch", "q", "set", "--armada-url", paper.url]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as watch:
+        assert watch.stdout.readline() == "Watching job set set\n"
+        watch.terminate()
+    assert watch.returncode == -signal.SIGTERM
