@@ -10,9 +10,9 @@ inputs:
   profile:
     description: A bundled profile's name, a profile file or a kind configuration
   tests:
-    description: A file or directory of your own tests, run in place of the bundled suites
+    description: A file or directory of your own tests, run in place of the conformance suite
   arguments:
-    description: Further arguments for pytest, quoted as in a shell. With no tests, the default is -m conformance
+    description: Further arguments for pytest, quoted as in a shell, such as -m chaos
   artifact:
     description: The name of the artifact that holds the report and the histories. Each job needs its own
     default: kube-harness-report

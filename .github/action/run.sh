@@ -8,9 +8,7 @@ environment=$RUNNER_TEMP/kube-harness
 
 command=("$environment/bin/kube-harness" run)
 if [[ -n $INPUT_TESTS ]]; then
-    command=("$environment/bin/pytest" "$INPUT_TESTS")
-elif [[ -z $INPUT_ARGUMENTS ]]; then
-    command+=(-m conformance)
+    command=("$environment/bin/pytest" "$INPUT_TESTS" --alluredir=reports/allure-results --clean-alluredir)
 fi
 command+=("--cluster-provider=$INPUT_PROVIDER")
 [[ -z $INPUT_VERSION ]] || command+=("--cluster-version=$INPUT_VERSION")
@@ -29,6 +27,7 @@ status=0
 "${as_root[@]}" "${command[@]}" "${arguments[@]}" || status=$?
 if [[ -d reports ]]; then
     ((${#as_root[@]} == 0)) || sudo chown --recursive "$(id -u):$(id -g)" reports
-    "$environment/bin/kube-harness" report || echo "::warning::kube-harness could not write its report"
+    # `run` writes the page by itself.
+    [[ -z $INPUT_TESTS ]] || "$environment/bin/kube-harness" report || echo "::warning::there is no Allure page"
 fi
 exit "$status"

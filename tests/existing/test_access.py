@@ -56,6 +56,7 @@ def connect(kubeconfig, **wishes):
     return providers.start(providers.ClusterRequest(kubeconfig=kubeconfig, **wishes))
 
 
+@pytest.mark.slow
 def test_exec_credentials_work_and_reach_no_report(run_tests, kubeconfig_for, token_for, tmp_path):
     token = token_for(may("*"))
 
@@ -78,6 +79,7 @@ def test_exec_credentials_are_renewed_when_they_expire(kubeconfig_for, token_for
     assert len(calls.read_text()) > before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "reason"),
     [
@@ -148,6 +150,7 @@ def test_a_cluster_not_known_to_hold_the_stress_image_must_be_given_one(kubeconf
     assert (given.stress_image, given.lacks(Capability.KUBELET)) == ("mine.test/stress:1", None)
 
 
+@pytest.mark.slow
 def test_a_stress_image_that_is_not_to_be_had_ends_the_run(theirs, run_tests):
     if theirs.simulated:
         pytest.skip("simulated nodes fetch no image")

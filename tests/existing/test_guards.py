@@ -76,6 +76,7 @@ def test_what_could_disturb_others_is_skipped_and_the_rest_runs(admin, run_tests
     assert "pass --cluster-disposable" in result.stdout
 
 
+@pytest.mark.slow
 def test_a_disposable_cluster_takes_changes_and_has_them_undone(run_tests, inventory):
     before = inventory()
 
@@ -85,6 +86,7 @@ def test_a_disposable_cluster_takes_changes_and_has_them_undone(run_tests, inven
     assert inventory() == before
 
 
+@pytest.mark.slow
 def test_cleanup_removes_what_a_killed_run_left(run_tests, harness, inventory):
     before = inventory()
     assert run_tests(KILLED).returncode == -signal.SIGKILL

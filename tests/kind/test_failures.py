@@ -60,7 +60,7 @@ def test_an_image_that_cannot_be_pulled():
 
 
 def test_an_image_of_another_version(profile):
-    assert ", not 1.29: ask for" in refusal("--version=1.29", profile(ONE_NODE))
+    assert ", not 1.31: ask for" in refusal("--version=1.31", profile(ONE_NODE))
 
 
 def test_a_kind_configuration_that_kind_refuses(profile):

@@ -13,10 +13,8 @@ from harness.tools import KUBERNETES_VERSIONS
 
 NODE_IMAGE_VARIABLE = "KUBE_HARNESS_NODE_IMAGE"
 
-# From 1.31 on, these are the images that were published with kind 0.31.0.
+# The images that were published with kind 0.31.0.
 _PUBLISHED = {
-    "1.29": "v1.29.14@sha256:8703bd94ee24e51b778d5556ae310c6c0fa67d761fae6379c8e0bb480e6fea29",
-    "1.30": "v1.30.13@sha256:397209b3d947d154f6641f2d0ce8d473732bd91c87d9575ade99049aa33cd648",
     "1.31": "v1.31.14@sha256:6f86cf509dbb42767b6e79debc3f2c32e4ee01386f0489b3b2be24b0a55aac2b",
     "1.32": "v1.32.11@sha256:5fc52d52a7b9574015299724bd68f183702956aa4a2116ae75a63cb574b35af8",
     "1.33": "v1.33.7@sha256:d26ef333bdb2cbe9862a0f7c3803ecc7b4303d8cea8e814b481b09949d353040",
