@@ -166,11 +166,18 @@ def _yaml_documents(text: str, source: str) -> list[Document]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = f"not valid YAML or JSON: {error.problem} {error.context or ''}".rstrip()
+        problem += _invisible_cause("".join(text.split("\n", line)[max(line - 2, 0) : line]))
     except (yaml.YAMLError, UnicodeError):
         character = _UNPRINTABLE.search(text)
         line = text.count("\n", 0, character.start()) + 1 if character else 1
         problem = "holds a character that YAML does not allow; is this a text file?"
     raise HarnessError(f"{source}:{_blame_template(text, line) or f'{line}: {problem}'}")
+
+
+def _invisible_cause(lines: str) -> str:
+    if "\u00a0" in lines:
+        return "; there is a non-breaking space here, as from a web page"
+    return "; indent with spaces, not tabs" if "\t" in lines else ""
 
 
 def _blame_template(text: str, line: int) -> str | None:

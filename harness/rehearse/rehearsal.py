@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import count
+from typing import Any
 
 from harness.errors import HarnessError, Inconclusive
 from harness.kube import ApiError, Json
@@ -9,8 +10,9 @@ from harness.kube.objects import dig
 from harness.rehearse import nodes
 from harness.rehearse.disruptions import Disruptions
 from harness.rehearse.findings import START, Ref, Report, listed
+from harness.rehearse.fitting import fitting_pools
 from harness.rehearse.inputs import adaptation, validation
-from harness.rehearse.inputs.manifest import ROLLING, WORKLOADS, Bundle, Manifest, template_of
+from harness.rehearse.inputs.manifest import ROLLING, WORKLOADS, Bundle, Manifest
 from harness.rehearse.judge import Judge
 from harness.rehearse.plan import ALL, Step
 from harness.rehearse.stage import prerequisites
@@ -39,12 +41,14 @@ class Rehearsal:
         self._rollouts = count(1)
 
     def run(self, start: Bundle, script: Script, pools: Sequence[nodes.Pool]) -> None:
-        self._prepare([start, *(bundle for _, bundle in script)])
-        sizes = _largest_sizes(start, script)
+        bundles = [start, *(bundle for _, bundle in script)]
+        self._prepare(bundles)
+        sizes = _most_pods(bundles, script)
+        self._report.workloads = len({manifest.ref for manifest in sizes})
         try:
             progress("Loading the starting state")
             with self._connection.recorder.step(START):
-                self._provide_nodes(start, pools, sizes)
+                self._provide_nodes(bundles, pools, sizes)
                 self._judge.learn(start)
                 self._loader.load(start, restoring=True)
                 self._settler.settle()
@@ -59,7 +63,6 @@ class Rehearsal:
         except Inconclusive as error:
             self._report.unsettled = f"The cluster did not settle after {self._judge.step}: {error}."
         self._judge.conclude(settled=not self._report.unsettled)
-        self._report.workloads = len(sizes)
 
     def _prepare(self, bundles: Sequence[Bundle]) -> None:
         """Bad input in any step is refused before the first is played."""
@@ -78,16 +81,18 @@ class Rehearsal:
         prerequisites.create_prerequisites(connection, bundles, report)
 
     def _provide_nodes(
-        self, start: Bundle, pools: Sequence[nodes.Pool], sizes: list[tuple[Json, int]]
+        self, bundles: Sequence[Bundle], pools: Sequence[nodes.Pool], sizes: dict[Manifest, int]
     ) -> None:
-        if written := start.of("Node"):
+        if written := bundles[0].of("Node"):
             self._report.nodes = (
                 f"{nodes.describe([nodes.node_from(each, self._report) for each in written])} from the input"
             )
             if pools:
                 self._report.assume("--nodes is not used, since the input has Node objects.")
             return
-        made = nodes.nodes_of(pools or nodes.fitting_pools(sizes))
+        limit_ranges = [manifest.body for bundle in bundles for manifest in bundle.of("LimitRange")]
+        workloads = [(manifest.body, size) for manifest, size in sizes.items()]
+        made = nodes.nodes_of(pools or fitting_pools(workloads, limit_ranges))
         self._report.nodes = nodes.describe(made)
         if not pools:
             self._report.assume(
@@ -138,25 +143,24 @@ class Rehearsal:
             self._loader.store.refusals[Ref.of(workload)] = Refusal.of(workload, error)
 
 
-def _largest_sizes(start: Bundle, script: Script) -> list[tuple[Json, int]]:
-    """Each workload that a user wrote, as it is last written, with the most pods that it will have."""
-    bundles = [start, *(bundle for _, bundle in script)]
-    floors = {
-        ref: floor for bundle in bundles for ref, (floor, _) in adaptation.autoscaler_bounds(bundle).items()
-    }
-    known = {manifest.ref for bundle in bundles for manifest in bundle.of(*WORKLOADS)}
-    latest: dict[Ref, Manifest] = {}
-    most: dict[Ref, int] = {}
-    for manifest in (each for bundle in bundles for each in bundle.of(*WORKLOADS)):
-        if manifest.owner_ref not in known and template_of(manifest.body):
-            written = int(manifest.spec.get("replicas", manifest.spec.get("parallelism", 1)))
-            scaled = (step.replicas for step, _ in script if step.target == manifest.ref)
-            latest[manifest.ref] = manifest
-            most[manifest.ref] = max(written, floors.get(manifest.ref, 0), most.get(manifest.ref, 0), *scaled)
+def _most_pods(bundles: Sequence[Bundle], script: Script) -> dict[Manifest, int]:
+    """Each version of each workload that a user wrote, with the most pods that it may come to have."""
+    workloads = [manifest for bundle in bundles for manifest in bundle.of(*WORKLOADS)]
+    known = {manifest.ref for manifest in workloads}
+    written = [manifest for manifest in workloads if manifest.owner_ref not in known]
+    counts: list[tuple[Ref, Any]] = [
+        (each.ref, each.spec.get("replicas", each.spec.get("parallelism", 1))) for each in written
+    ]
+    counts += [(step.target, step.replicas) for step, _ in script if step.target in known and step.target]
+    for bundle in bundles:
+        counts += [
+            (ref, floor) for ref, (floor, _) in adaptation.autoscaler_bounds(bundle).items() if ref in known
+        ]
+    most = dict(sorted(counts, key=lambda pair: pair[1]))
     if sum(most.values()) > MAX_PODS:
-        largest = max(most, key=most.__getitem__)
-        raise latest[largest].document.error(
+        largest = max(written, key=lambda manifest: most[manifest.ref])
+        raise largest.document.error(
             f"a rehearsal can hold {MAX_PODS:,} pods, and this asks for {sum(most.values()):,}; "
-            f"{largest} has the most"
+            f"{largest.ref} has the most"
         )
-    return [(latest[ref].body, size) for ref, size in most.items()]
+    return {manifest: most[manifest.ref] for manifest in written}

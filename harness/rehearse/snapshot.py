@@ -9,6 +9,7 @@ from harness.errors import HarnessError
 from harness.kube import Api, ApiError, Json
 from harness.kube.objects import condition_of, controller_of, dig, is_terminating
 from harness.kube.pods import is_finished
+from harness.rehearse.inputs.adaptation import simulated_volume
 from harness.rehearse.inputs.intake import SNAPSHOT
 from harness.rehearse.inputs.manifest import WORKLOADS, template_of
 
@@ -38,14 +39,6 @@ _PLAIN_VOLUMES = {"persistentVolumeClaim", "emptyDir", "hostPath", "ephemeral"}
 _SPECS = {
     "Node": ("taints", "unschedulable"),
     "HorizontalPodAutoscaler": ("scaleTargetRef", "minReplicas", "maxReplicas"),
-    "PersistentVolume": (
-        "capacity",
-        "accessModes",
-        "storageClassName",
-        "volumeMode",
-        "nodeAffinity",
-        "claimRef",
-    ),
 }
 
 
@@ -87,10 +80,7 @@ def outline(obj: Json) -> Json:
     if kind in _SPECS:
         kept["spec"] = _only(obj["spec"], *_SPECS[kind])
     if kind == "PersistentVolume":
-        kept["spec"]["csi"] = {
-            "driver": "simulated.kube-harness.test",
-            "volumeHandle": obj["metadata"]["uid"],
-        }
+        kept["spec"] = simulated_volume(obj["metadata"]["name"], obj["spec"])
     if kind in WORKLOADS:
         _strip_pod(template_of(kept)["spec"])
     _strip_metadata(kept)

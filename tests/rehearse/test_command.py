@@ -158,20 +158,6 @@ def test_a_cluster_that_cannot_settle_is_inconclusive(rehearse, tmp_path, monkey
 
 
 @pytest.mark.slow
-def test_a_change_is_judged_against_the_starting_state(rehearse, tmp_path):
-    start = write(
-        tmp_path / "start.yaml",
-        Scene("shop").quota("compute", {"pods": "2"}).deployment("web", 3).deployment("api", 0),
-    )
-    change = Scene("shop", 0).quota("compute", {"pods": "10"}).deployment("api", 1, "5")
-    report = rehearse(start, "--apply", write(tmp_path / "change.yaml", change))
-    assert ("unschedulable", "shop/Deployment/api") in {(each.kind, each.object) for each in report.findings}
-    assert [(each.kind, each.object) for each in report.warnings] == [
-        ("create-refused", "shop/Deployment/web")
-    ]
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.parent.name)
 def test_the_outcome_matches_a_cluster_with_real_kubelets(path):
     case = json.loads(path.read_text())

@@ -11,9 +11,10 @@ from harness.cli.main import main
 from harness.documents import parse_documents
 from harness.errors import HarnessError
 from harness.rehearse.findings import Ref, Report
+from harness.rehearse.fitting import fitting_pools
 from harness.rehearse.inputs.intake import bundle_of
 from harness.rehearse.inputs.sources import read_source
-from harness.rehearse.nodes import fitting_pools, nodes_of, parse_pool
+from harness.rehearse.nodes import nodes_of, parse_pool
 from harness.rehearse.placement import selects_node
 from harness.rehearse.plan import parse_plan
 from tests.rehearse.manifests import Scene, apart, write
@@ -184,6 +185,13 @@ def test_default_nodes_hold_a_workload_with_one_node_out(replicas, cpu, spread_o
         min(int(node["status"]["allocatable"]["cpu"]) // cpu, 1 if spread_out else 110) for node in usable
     ]
     assert sum(slots[1:]) >= replicas
+
+
+def test_default_nodes_allow_for_requests_that_a_limit_range_supplies():
+    limits, workload = (
+        Scene("pool", 0).limits("usual", default={"cpu": "6"}).deployment("web", 1, None).objects
+    )
+    assert int(fitting_pools([(workload, 1)], [limits])[-1].allocatable["cpu"]) >= 12
 
 
 anything = st.recursive(

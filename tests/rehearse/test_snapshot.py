@@ -1,5 +1,4 @@
 import json
-import time
 from contextlib import closing
 from pathlib import Path
 
@@ -7,16 +6,16 @@ import pytest
 
 from harness import providers
 from harness.cli import snapshot
-from harness.clock import scaled
 from harness.documents import read_documents
 from harness.history import Recorder
 from harness.kube import Api
 from harness.kube.objects import name_of
-from harness.kube.pods import disruption_of, is_ready
+from harness.kube.pods import disruption_of
 from harness.providers import native
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.intake import bundle_of
 from harness.rehearse.snapshot import outline
+from tests.rehearse.checks import wait_for_ready_pods
 from tests.rehearse.manifests import Scene, obj, priority_class, write
 
 SECRET = "hunter2"
@@ -44,15 +43,6 @@ def test_a_snapshot_of_version_1_is_read():
     bundle = bundle_of(read_documents(VERSION_1), "default", Report())
     (pod,) = bundle.of("Pod")
     assert (pod.dumped, pod.spec["nodeName"], pod.owner["kind"]) == (True, "worker-1", "ReplicaSet")
-
-
-def wait(recorder, condition):
-    deadline = time.monotonic() + scaled(120)
-    with recorder.follow() as cursor:
-        while not condition([pod for pod in cursor.state.all("Pod", "default") if is_ready(pod)]):
-            assert time.monotonic() < deadline, "the pods did not become Ready"
-            cursor.wait(1)
-            list(cursor.advance())
 
 
 @pytest.mark.live
@@ -86,7 +76,7 @@ def test_a_snapshot_predicts_the_victims_on_real_kubelets(rehearse, tmp_path, re
             *before.objects,
         ):
             api.create(each)
-        wait(recorder, lambda ready: len(ready) == 5)
+        wait_for_ready_pods(recorder, lambda ready: len(ready) == 5)
         api.create(priority_class("usual", 20, globalDefault=True))  # `old` now ranks below its replacement
         assert (
             snapshot.main(["--kubeconfig", str(cluster.kubeconfig), "-o", str(tmp_path / "snapshot.json")])
@@ -97,12 +87,8 @@ def test_a_snapshot_predicts_the_victims_on_real_kubelets(rehearse, tmp_path, re
         report = rehearse(tmp_path / "snapshot.json", "--apply", write(tmp_path / "change.yaml", change))
 
         api.create(change.objects[0])
-        wait(
-            recorder,
-            lambda ready: (
-                {"urgent", "old"} <= {name_of(pod).split("-")[0] for pod in ready}
-                and not any(name_of(pod).startswith("guarded") for pod in ready)
-            ),
+        wait_for_ready_pods(
+            recorder, lambda ready: {"urgent", "old"} <= set(ready) and "guarded" not in ready
         )
         pods = recorder.state().all("Pod", "default", deleted_too=True)
 

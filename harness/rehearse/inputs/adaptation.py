@@ -9,6 +9,10 @@ from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, templa
 
 WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 
+NO_PROVISIONER = "kubernetes.io/no-provisioner"
+
+_DRIVER = "simulated.kube-harness.test"
+_VOLUME = ("capacity", "accessModes", "storageClassName", "volumeMode", "nodeAffinity", "claimRef")
 _NEEDS_ANOTHER_CONTROLLER = {
     "schedulingGates": "its scheduling gates are taken as lifted",
     "readinessGates": "its readiness gates are taken as met",
@@ -54,6 +58,8 @@ def adapt(bundle: Bundle, report: Report) -> None:
             report.skipped[str(manifest.ref)] = "a webhook; it is never called, so its effect is untested"
         elif manifest.kind in ("APIService", "CustomResourceDefinition"):
             report.skipped[str(manifest.ref)] = "an extension of the API; it is not installed"
+        elif manifest.kind in ("PersistentVolume", "StorageClass"):
+            _disarm_storage(manifest.body)
         elif manifest.kind in WORKLOADS:
             _adapt_workload(manifest, report)
     bundle.without(left_out)
@@ -97,6 +103,22 @@ def _adapt_workload(manifest: Manifest, report: Report) -> None:
     if manifest.kind == "CronJob":
         spec["suspend"] = True
         report.assume("CronJobs never fire. Their pods are put to admission, but take no room.")
+
+
+def _disarm_storage(body: Json) -> None:
+    """The controller manager has storage plugins of its own, which call servers and delete directories."""
+    if body["kind"] == "PersistentVolume":
+        body["spec"] = simulated_volume(body["metadata"]["name"], body["spec"])
+    elif body["provisioner"] != NO_PROVISIONER:
+        body["provisioner"] = _DRIVER
+        _remove(body, "parameters")
+
+
+def simulated_volume(handle: str, spec: Json) -> Json:
+    """The spec of a volume that binds and schedules like this one, with no storage behind it."""
+    return {key: spec[key] for key in _VOLUME if key in spec} | {
+        "csi": {"driver": _DRIVER, "volumeHandle": handle}
+    }
 
 
 def _keep_progress(job: Json, status: Json) -> None:

@@ -9,6 +9,7 @@ from harness.errors import HarnessError
 from harness.rehearse.inputs import kustomize
 
 STANDARD_INPUT = "-"
+_NO_OBJECT = "it holds no Kubernetes object"
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
@@ -22,18 +23,20 @@ def read_source(name: str, *, leaving: Collection[Path], skipped: dict[str, str]
     if path.name in kustomize.FILE_NAMES and path.is_file():
         return kustomize.build(path.parent)
     if not path.is_dir():
-        return read_documents(path)
+        if not (documents := read_documents(path)):
+            skipped[name] = _NO_OBJECT
+        return documents
 
     members = list(_members(path, leaving))
     if sum(member.stat().st_size for member in members if member.is_file()) > MAX_BYTES:
         raise HarnessError(f"{path}: its manifests are larger than the limit of {MAX_BYTES // 2**20} MiB")
-    documents: list[Document] = []
+    documents = []
     for member in members:
         found = kustomize.build(member) if member.is_dir() else read_documents(member)
         if any(map(_claims_to_be_an_object, found)):
             documents += found
-        elif found:
-            skipped[str(member)] = "it holds no Kubernetes object"
+        else:
+            skipped[str(member)] = _NO_OBJECT
     return documents
 
 

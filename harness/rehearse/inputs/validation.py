@@ -50,9 +50,9 @@ def validate(api: Api, manifest: Manifest, report: Report) -> bool:
             names = listed(path.rpartition(".")[2] for path in unknown)
             report.assume(f"Fields that this Kubernetes does not know were dropped from a dump: {names}.")
             return validate(api, manifest, report)
-        if error.status in (400, 413, 500) or (error.status == 422 and manifest.kind in _DECISIVE):
+        if error.status in (400, 413) or (error.status in (422, 500) and manifest.kind in _DECISIVE):
             raise located(manifest, error) from None
-        if error.status == 422:
+        if error.status in (422, 500):
             report.skipped[str(manifest.ref)] = f"the API server refused it: {error.message}"
             return False
     return True

@@ -11,9 +11,10 @@ from harness.kube.resources import WELL_KNOWN
 from harness.rehearse import placement
 from harness.rehearse.explain.priorities import class_for
 from harness.rehearse.findings import Ref, Report
+from harness.rehearse.fitting import demand_of
 from harness.rehearse.inputs.adaptation import autoscaler_bounds
 from harness.rehearse.inputs.manifest import SCALABLE, WORKLOADS, Bundle, Manifest, template_of
-from harness.rehearse.nodes import demand_of, node_from
+from harness.rehearse.nodes import node_from
 from harness.rehearse.stage.barriers import Barriers, exempting_barriers
 from harness.rehearse.stage.connection import Connection
 from harness.rehearse.stage.restoring import Restorer, take_running_pods

@@ -5,11 +5,11 @@ from harness.kube.objects import dig, labels_of, name_of, namespace_of, uid_of
 from harness.kube.quantity import parse_quantity
 from harness.kube.selectors import selects
 from harness.rehearse import placement
+from harness.rehearse.inputs.adaptation import NO_PROVISIONER, simulated_volume
 from harness.rehearse.nodes import ZONE
 from harness.rehearse.stage.connection import Connection
 
 _SELECTED_NODE = "volume.kubernetes.io/selected-node"
-_NO_PROVISIONER = "kubernetes.io/no-provisioner"
 
 
 class Volumes:
@@ -30,7 +30,7 @@ class Volumes:
         node = self._view.node(dig(claim, "metadata", "annotations", _SELECTED_NODE) or "")
         supplied = any(_could_serve(volume, claim) for volume in self._view.all("PersistentVolume"))
         waits = storage_class.get("volumeBindingMode") == "WaitForFirstConsumer"
-        if waits and not node and (supplied or storage_class["provisioner"] != _NO_PROVISIONER):
+        if waits and not node and (supplied or storage_class["provisioner"] != NO_PROVISIONER):
             return True
         if node or not supplied:
             self._provision(claim, node)
@@ -38,11 +38,9 @@ class Volumes:
 
     def _provision(self, claim: Json, node: Json | None) -> None:
         spec = claim["spec"]
-        volume = {
+        volume = simulated_volume(uid_of(claim), spec) | {
             "capacity": {"storage": spec["resources"]["requests"]["storage"]},
             "claimRef": {"namespace": namespace_of(claim), "name": name_of(claim), "uid": uid_of(claim)},
-            "csi": {"driver": "simulated.kube-harness.test", "volumeHandle": uid_of(claim)},
-            **{key: spec[key] for key in ("accessModes", "storageClassName", "volumeMode") if key in spec},
         }
         if node and (zone := labels_of(node).get(ZONE)):
             term = {"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]}

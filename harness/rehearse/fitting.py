@@ -1,0 +1,108 @@
+"""The default nodes: enough of them, large enough and labelled so that they cause no finding."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from harness.kube.objects import Json, dig, labels_of, namespace_of
+from harness.kube.pods import containers_of, total
+from harness.kube.quantity import Amounts, format_quantity, parse_amounts
+from harness.kube.selectors import selects
+from harness.providers.sim.nodes import DEFAULT_PODS, simulated_node
+from harness.rehearse import placement
+from harness.rehearse.inputs.manifest import template_labels, template_of
+from harness.rehearse.nodes import DISK, HOSTNAME, Pool
+
+_SMALLEST = {"cpu": "4", "memory": "16Gi", "pods": DEFAULT_PODS, **DISK}
+_FEWEST = 3
+_SURGE = 1.25
+
+
+class _Member(NamedTuple):
+    spec: Json
+    labels: dict[str, str]
+    demand: Amounts
+    replicas: int
+
+
+def fitting_pools(workloads: Sequence[tuple[Json, int]], limit_ranges: Sequence[Json] = ()) -> list[Pool]:
+    """A pool for each way of selecting nodes, where any one node may be out while every workload surges."""
+    defaults = _default_requests(limit_ranges)
+    groups: dict[tuple[tuple[str, str], ...], list[_Member]] = {(): []}
+    daemons: list[Amounts] = []
+    domains: set[str] = set()
+    for workload, replicas in workloads:
+        spec = template_of(workload)["spec"]
+        demand = demand_of(spec, defaults.get(namespace_of(workload)))
+        terms = [*placement.pod_terms(spec, "podAffinity"), *placement.pod_terms(spec, "podAntiAffinity")]
+        domains |= {term["topologyKey"] for term in [*terms, *placement.hard_spreads(spec)]}
+        members = groups.setdefault(tuple(sorted(_wanted_labels(spec).items())), [])
+        if workload["kind"] == "DaemonSet":
+            daemons.append(demand)
+        else:
+            members.append(_Member(spec, template_labels(workload), demand, replicas))
+    pools = []
+    for number, (labels, members) in enumerate(sorted(groups.items())):
+        count = 1 if HOSTNAME in dict(labels) else _count(members)
+        name = f"pool{number}" if number else "worker"
+        pools.append(Pool(count, _size(members, total(daemons), count), name, dict(labels), domains=domains))
+    return pools
+
+
+def demand_of(spec: Json, defaults: Json | None = None) -> Amounts:
+    """At least what a pod will request. In a template, a limit stands in for an absent request."""
+    stated = [container.get("resources", {}) for container in containers_of(spec)]
+    requests = [(defaults or {}) | each.get("limits", {}) | each.get("requests", {}) for each in stated]
+    whole_pod = dig(spec, "resources", "requests") or dig(spec, "resources", "limits")
+    return total(map(parse_amounts, requests)) | parse_amounts(whole_pod) | {"pods": Fraction(1)}
+
+
+def _default_requests(limit_ranges: Sequence[Json]) -> dict[str | None, Json]:
+    defaults: dict[str | None, Json] = {}
+    for limit_range in limit_ranges:
+        for entry in dig(limit_range, "spec", "limits") or ():
+            for key in ("min", "max", "default", "defaultRequest") if entry["type"] == "Container" else ():
+                defaults.setdefault(namespace_of(limit_range), {}).update(entry.get(key, {}))
+    return defaults
+
+
+def _count(members: Sequence[_Member]) -> int:
+    def clash(one: _Member, other: _Member) -> bool:
+        terms = placement.pod_terms(one.spec, "podAntiAffinity")
+        shuns = any(selects(term.get("labelSelector"), other.labels) for term in terms)
+        return shuns or bool(placement.host_ports(one.spec) & placement.host_ports(other.spec))
+
+    loners = (
+        m for m in members if placement.pod_terms(m.spec, "podAntiAffinity") or placement.host_ports(m.spec)
+    )
+    crowds = (sum(other.replicas for other in members if other is one or clash(one, other)) for one in loners)
+    pods = sum(member.replicas for member in members)
+    return max(
+        _FEWEST, math.ceil(max(crowds, default=0) * _SURGE), math.ceil(2 * pods / int(DEFAULT_PODS)) + 1
+    )
+
+
+def _size(members: Sequence[_Member], daemons: Amounts, count: int) -> dict[str, str]:
+    whole = total({key: amount * each.replicas for key, amount in each.demand.items()} for each in members)
+    size = parse_amounts(_SMALLEST)
+    for resource in sorted(whole.keys() | daemons.keys()):
+        largest = max((member.demand.get(resource, 0) for member in members), default=0)
+        share = Fraction(2 * whole.get(resource, 0), max(count - 1, 1))
+        size.setdefault(resource, Fraction(2**30 if resource.startswith("hugepages-") else 1))
+        while size[resource] < 2 * daemons.get(resource, 0) + largest + share:
+            size[resource] *= 2
+    return {resource: format_quantity(amount, resource) for resource, amount in size.items()}
+
+
+def _wanted_labels(spec: Json) -> dict[str, str]:
+    labels = {}
+    for term in placement.node_terms(spec)[:1]:
+        for each in term.get("matchExpressions") or ():
+            if each["operator"] == "In":
+                labels[each["key"]] = each["values"][0]
+            elif each["operator"] == "Exists":
+                labels[each["key"]] = "true"
+    labels |= spec.get("nodeSelector") or {}
+    usual = labels_of(simulated_node("", {}))
+    return {key: value for key, value in labels.items() if usual.get(key) != value}
