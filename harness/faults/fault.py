@@ -9,7 +9,7 @@ from harness.capability import Capability
 from harness.clock import scaled
 from harness.cluster import Cluster, Namespace
 from harness.cluster.kubelet import poll
-from harness.errors import Inconclusive
+from harness.errors import HarnessError, Inconclusive
 from harness.expect import Condition, ExpectationFailed
 from harness.expect.waiting import Vigil, retry_until
 from harness.kube import ApiError, Unreachable
@@ -62,8 +62,15 @@ def injected(
                 begun = True
                 try:
                     yield
-                except Exception as error:
+                except (KeyboardInterrupt, SystemExit, GeneratorExit):
+                    raise
+                except BaseException as error:  # pytest's fail and skip are not Exceptions
                     failure = error
+        except HarnessError as trouble:
+            if failure is None:
+                raise
+            failure.add_note(str(trouble))  # an undo that fails must not hide a broken promise
+            raise failure from None
         finally:
             if begun:
                 cluster.recorder.note("fault", note | {"phase": "end"})
@@ -74,17 +81,17 @@ def injected(
             raise ExpectationFailed(f"the cluster heals after the {name}", amiss)
 
 
-def confirm(cluster: Cluster, effect: Condition | Probe) -> None:
+def confirm(cluster: Cluster, effect: Condition | Probe, *, within: float = _SECONDS) -> None:
     """Wait for the sign that a fault has struck. Without it, what the test sees next means nothing."""
     __tracebackhide__ = True
     if isinstance(effect, Condition):
         cluster.recorder.catch_up(own_writes_only=True)
         with cluster.recorder.follow() as cursor:
             vigil = Vigil(effect, cursor)
-            retry_until(vigil.decided, cursor, scaled(_SECONDS))
+            retry_until(vigil.decided, cursor, scaled(within))
         amiss = None if vigil.seen.holds else f"expected {effect.expected}; saw {vigil.seen.saw}"
     else:
-        amiss = _settle(effect)
+        amiss = _settle(effect, within)
     if amiss:
         raise Inconclusive(f"the fault did not take effect: {amiss}")
 
@@ -110,9 +117,9 @@ def _unfinished(cluster: Cluster, undo: Sequence[Step]) -> str | None:
     return next((f"still waiting to {step}" for step in undo if step.is_under_way(cluster.api)), None)
 
 
-def _settle(probe: Probe) -> str | None:
+def _settle(probe: Probe, seconds: float = _SECONDS) -> str | None:
     try:
-        amiss = poll(probe, until=lambda amiss: not amiss, within=_SECONDS)
+        amiss = poll(probe, until=lambda amiss: not amiss, within=seconds)
     except (ApiError, Unreachable) as error:
         amiss = str(error)
-    return f"{amiss}, after {scaled(_SECONDS):g}s" if amiss else None
+    return f"{amiss}, after {scaled(seconds):g}s" if amiss else None

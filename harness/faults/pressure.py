@@ -18,6 +18,8 @@ from harness.kube.objects import Json, name_of
 from harness.kube.quantity import Quantity, parse_quantity
 from harness.undo import Delete
 
+_SECONDS_TO_FILL = 300  # using a node up takes CPU, of which a busy host gives the pod little
+
 
 @fault(Capability.MEMORY_PRESSURE)
 def memory_pressure(cluster: Cluster, node: Json, *, by: Quantity | None = None) -> Iterator[None]:
@@ -57,8 +59,6 @@ def _shortage(
         ),
     ):
         namespace.create(hog)
-        confirm(
-            cluster,
-            has(node, status={"conditions": [{"type": SHORTAGES[resource].condition, "status": "True"}]}),
-        )
+        short = {"type": SHORTAGES[resource].condition, "status": "True"}
+        confirm(cluster, has(node, status={"conditions": [short]}), within=_SECONDS_TO_FILL)
         yield

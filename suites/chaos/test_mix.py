@@ -20,7 +20,7 @@ def test_every_promise_holds_through_a_random_mix_of_faults(cluster, namespace, 
 
     with (
         load.traffic(cluster, web, rate=10, limit=limit),
-        load.churn(cluster, jobs, *kinds, rate=0.5, users=5, limit=limit, patience=120),
+        load.churn(cluster, jobs, *kinds, rate=0.5, users=8, limit=limit, patience=120),
     ):
         fault_mix.play(cluster, nodes=nodes, workload=web, quota=ceiling)
 

@@ -84,6 +84,12 @@ def test_the_block_s_own_failure_comes_before_a_failure_to_heal(cluster, impatie
         raise ZeroDivisionError
 
 
+def test_an_undo_that_fails_does_not_hide_the_block_s_failure(cluster):
+    cluster.running.set_component.side_effect = HarnessError("no engine")
+    with pytest.raises(AssertionError, match="no engine"), injected(cluster, "x", "y", undo=SCHEDULER):
+        raise AssertionError("a broken promise")
+
+
 def test_an_error_rate_aborts_a_wait_and_undoes_the_fault(cluster):
     with (
         pytest.raises(Aborted, match="25 of the last 40 requests of web failed"),
