@@ -2,6 +2,8 @@
 
 import asyncio
 import base64
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -23,6 +25,7 @@ _LABELS = (
 )
 _MOST_SERIES = 10_000
 _LONGEST_QUEUE = 1000
+_TIME_TO_FINISH = 1.0
 _PATIENCE = aiohttp.ClientTimeout(total=10)
 
 
@@ -60,7 +63,18 @@ class Reporter:
             del self._series[stalest]
             self._metric.remove(*stalest)
 
-    async def deliver(self) -> NoReturn:
+    @asynccontextmanager
+    async def delivering(self) -> AsyncIterator[None]:
+        """Send reports while the block runs, and give the last of them a moment when it ends."""
+        sender = asyncio.create_task(self._deliver())
+        try:
+            yield
+        finally:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._queue.join(), _TIME_TO_FINISH)
+            sender.cancel()
+
+    async def _deliver(self) -> NoReturn:
         async with aiohttp.ClientSession(timeout=_PATIENCE, headers=self._headers) as session:
             while True:
                 body = report_body(await self._queue.get())
@@ -70,6 +84,7 @@ class Reporter:
                             log.warning("A report was refused.", status=response.status)
                 except (aiohttp.ClientError, OSError) as error:
                     log.warning("Could not send a report.", error=log.cause(error))
+                self._queue.task_done()
 
 
 def report_body(found: Underrequest) -> dict[str, object]:

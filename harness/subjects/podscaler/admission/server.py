@@ -61,7 +61,7 @@ async def run(flags: Flags) -> None:
     certificate = ServingCertificate(Path(flags["serving-cert-dir"]))
     history = History(open_store(flags), policy.caps)
     reporter = Reporter(instruments.registry, flags["report-address"], flags["report-credentials-file"])
-    async with instruments.served(flags), aiohttp.ClientSession() as session:
+    async with instruments.served(flags), reporter.delivering(), aiohttp.ClientSession() as session:
         surroundings = ClusterSurroundings(own_cluster(), session)
         await asyncio.gather(following.load(history.files), surroundings.list_nodes())
         endpoint = Endpoint(Scaler(policy, history, surroundings, reporter.report), instruments.registry)
@@ -72,5 +72,4 @@ async def run(flags: Flags) -> None:
                 following.follow(history.files, flags["cache-reload-interval"]),
                 surroundings.follow_nodes(),
                 certificate.follow(),
-                reporter.deliver(),
             )
