@@ -40,10 +40,13 @@ from harness.kube.stress import (
     grow_memory,
     hold_memory,
     ignore_sigterm,
+    pause,
     ready_after,
     serve_http,
+    show,
     spawn_processes,
     trap_sigterm,
+    work,
 )
 from harness.markers import behaviour, needs
 
@@ -83,6 +86,7 @@ __all__ = [
     "needs",
     "nominated",
     "one_of",
+    "pause",
     "pod",
     "preempted",
     "preempts",
@@ -93,9 +97,11 @@ __all__ = [
     "running",
     "scheduled",
     "serve_http",
+    "show",
     "spawn_processes",
     "that",
     "trap_sigterm",
     "unschedulable",
     "untouched",
+    "work",
 ]

@@ -21,6 +21,7 @@ from harness.kube.pods import disruption_of, is_finished, is_ready, node_of
 from harness.kube.selectors import selects
 
 _PREEMPTION = "PreemptionByScheduler"
+_STRAGGLER_SECONDS = 5  # a preemptor can be bound while the scheduler is still deleting its last victim
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,10 @@ def preempted(pods: Pods, *, by: Json | None = None) -> Condition:
         preemptors = pods_of(state, by, deleted_too=True) if by else []
         if disruption_of(pod) != _PREEMPTION or not is_terminating(pod):
             patience = max(filter(None, (scheduler_patience(state, one) for one in preemptors)), default=None)
+            if by and by["kind"] == "Pod" and any(map(node_of, preemptors)):
+                return Observation(
+                    False, f"{standing(pod)}, though {name_of(by)} is bound", patience=_STRAGGLER_SECONDS
+                )
             return Observation(False, standing(pod), state.current(pod) is None, patience)
         messages = [event.get("message", "") for event in state.events(pod, "Preempted")]
         named = by is None or any(uid_of(one) in message for one in preemptors for message in messages)

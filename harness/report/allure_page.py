@@ -38,14 +38,8 @@ def write_page(reports: Path) -> Path:
     # Away from the user's folder, since Allure runs any configuration script that it finds there.
     with tempfile.TemporaryDirectory(prefix="kube-harness-") as scratch:
         # Of Allure's styles, only this one lets its analytics be switched off.
-        command = [
-            node / "node",
-            generator / "node_modules/allure/cli.js",
-            "allure2",
-            results,
-            "--single-file",
-        ]
-        options = ["--report-name", "kube-harness", "--output", "page"]
+        command = [node / "node", generator / "node_modules/allure/cli.js"]
+        options = ["allure2", str(results), "--single-file", "--output", "page"]
         _run("Allure", [*command, *options], Path(scratch), environment | {"ALLURE_NO_ANALYTICS": "true"})
         html = Path(scratch, "page", "index.html").read_text(encoding="utf-8")
     page = reports / "allure" / "index.html"
@@ -63,7 +57,7 @@ def _confined(html: str) -> str:
 
 def _install(node: Path, target: Path, environment: Mapping[str, str]) -> None:
     progress(f"Fetching Allure {_ALLURE_VERSION}")
-    options = ["--prefix", target, "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
+    options = ["--prefix", str(target), "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"]
     _run("npm", [node / "npm", "install", *options, f"allure@{_ALLURE_VERSION}"], target, environment)
 
 
