@@ -78,7 +78,11 @@ def test_oom_scores_follow_qos_and_requests_down_to_the_least_that_the_node_can_
 
 @behaviour("EVI-26")
 @needs("kubelet")
-def test_a_container_over_its_memory_limit_is_killed_and_restarted_in_the_same_pod(namespace, expect):
+def test_a_container_over_its_memory_limit_is_killed_and_restarted_in_the_same_pod(
+    cluster, namespace, expect
+):
+    if cluster.is_shared:  # `start` skips the test if other people's pods leave no room
+        namespace.delete(namespace.start(pod("scout", limits={"memory": "32Mi"})))
     leaky = namespace.create(pod("leaky", limits={"memory": "32Mi"}, does=[pause(2), hold_memory("64Mi")]))
 
     killed = {"lastState": {"terminated": {"reason": "OOMKilled", "exitCode": 137}}}
