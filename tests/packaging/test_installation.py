@@ -112,5 +112,5 @@ def test_the_actions_script_leaves_a_report_and_a_summary(repository, tmp_path):
         INPUT_ARGUMENTS="-k 'checkout and batch'",
     )
 
-    assert "1 passed" in (tmp_path / "summary.md").read_text()
+    assert "1 of 1 tests passed" in (tmp_path / "summary.md").read_text()
     assert (tmp_path / "reports/allure/index.html").is_file()
