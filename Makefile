@@ -1,9 +1,7 @@
 PYTHON ?= python3
 PYTEST_ARGS ?=
-# Each worker has a cluster of its own, and most of a test is waiting.
-WORKERS ?= 4
-# In the order of collection: xdist would otherwise leave the small, slow eviction files until last.
-PARALLEL = -n $(WORKERS) --dist loadfile --no-loadscope-reorder
+# Files go out in the order of collection, or xdist would leave the small, slow eviction ones until last.
+PARALLEL := -n auto --dist loadfile --no-loadscope-reorder
 
 BIN := .venv/bin
 READY := .venv/.installed
@@ -11,7 +9,7 @@ READY := .venv/.installed
 .PHONY: conformance chaos test test-slow test-cgroup2 lint
 
 conformance: $(READY)
-	$(BIN)/kube-harness run -m conformance $(if $(findstring --cluster-kubeconfig,$(PYTEST_ARGS)),,$(PARALLEL)) $(PYTEST_ARGS)
+	$(BIN)/kube-harness run -m conformance $(PARALLEL) $(PYTEST_ARGS)
 
 chaos: $(READY)
 	$(BIN)/kube-harness run -m chaos $(PYTEST_ARGS)

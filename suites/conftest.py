@@ -2,17 +2,37 @@ import shutil
 
 import pytest
 
+from harness import HarnessError
 from harness.plugin._session import reports_directory
+from harness.providers.choice import choose
+from harness.providers.profile import load_profile
 from harness.report.allure_page import RESULTS
+
+LIGHT_CLUSTERS = 4  # most of a test is waiting, so this does not depend on the cores
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Each worker has a cluster of its own. Those of kind are too heavy to start several unasked."""
+    option = config.option
+    if option.cluster_kubeconfig or option.cluster_keep:
+        return 0
+    try:
+        provider, _ = choose(option.cluster_provider, load_profile(option.cluster_profile))
+    except HarnessError:
+        return 0  # so that the run reports it once, and not from each worker
+    return 0 if provider == "kind" else LIGHT_CLUSTERS
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
     """Unless told otherwise, these suites write Allure results, in place of the last run's."""
     option = config.option
-    if hasattr(config, "workerinput") or option.collectonly or option.help or option.allure_report_dir:
+    if option.collectonly or option.help or option.allure_report_dir:
         return
     reports = reports_directory(config)
-    shutil.rmtree(reports / RESULTS, ignore_errors=True)
-    (reports / "allure" / "index.html").unlink(missing_ok=True)  # an old page must not pass for this run's
     option.allure_report_dir = str(reports / RESULTS)
+    if not hasattr(config, "workerinput"):
+        shutil.rmtree(reports / RESULTS, ignore_errors=True)
+        (reports / "allure" / "index.html").unlink(
+            missing_ok=True
+        )  # an old page must not pass for this run's

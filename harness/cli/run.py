@@ -12,17 +12,22 @@ from harness.verdict import EXIT_BAD_INPUT
 
 
 class _Witness:
-    """Learns from the run where its results went, if any test ran."""
+    """Learns from the run where its reports go, and whether there is anything to report."""
 
     def __init__(self) -> None:
         self.reports: Path | None = None
+        self.tests_ran = False
 
-    def pytest_terminal_summary(self, config: pytest.Config) -> None:
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
         from harness.plugin._session import reports_directory
         from harness.report.allure_page import RESULTS
 
-        if not config.option.collectonly and any((reports_directory(config) / RESULTS).glob("*-result.json")):
-            self.reports = reports_directory(config)
+        reports = reports_directory(session.config)
+        if session.config.option.allure_report_dir == str(reports / RESULTS):  # and not the user's own
+            self.reports = reports
+
+    def pytest_runtest_logreport(self) -> None:
+        self.tests_ran = True
 
 
 def main(arguments: list[str]) -> int:
@@ -46,7 +51,7 @@ def main(arguments: list[str]) -> int:
     )
     if status in (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.NO_TESTS_COLLECTED):
         return EXIT_BAD_INPUT
-    if witness.reports and status != pytest.ExitCode.INTERRUPTED:
+    if witness.reports and witness.tests_ran and status != pytest.ExitCode.INTERRUPTED:
         from harness.report.allure_page import write_page
 
         try:

@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -31,3 +33,15 @@ def test_the_page_is_one_file_that_names_and_allows_no_outside_address(tmp_path)
     assert not re.search(r"""(src|href)=["']?(https?:)?//""", html)
     assert "<img src=x>" not in html
     assert html.index("Content-Security-Policy") < html.index("<script")
+
+
+@pytest.mark.live
+def test_a_parallel_run_writes_its_page(tmp_path):
+    command = [sys.executable, "-m", "harness", "run", "--cluster-provider=sim", "--behaviour=PRI-4", "-n1"]
+
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    assert (run.returncode, run.stdout.splitlines()[-1]) == (0, "report: reports/allure/index.html"), (
+        run.stdout
+    )
+    assert (tmp_path / "reports/allure/index.html").is_file()
