@@ -1,12 +1,14 @@
 PYTHON ?= python3
 PYTEST_ARGS ?=
+ROWS ?=
 # Files go out in the order of collection, or xdist would leave the small, slow eviction ones until last.
 PARALLEL := -n auto --dist loadfile --no-loadscope-reorder
 
 BIN := .venv/bin
 READY := .venv/.installed
+PEERS := .venv/peers/.installed
 
-.PHONY: conformance chaos test test-slow test-cgroup2 lint
+.PHONY: conformance chaos test test-slow test-cgroup2 bench lint
 
 conformance: $(READY)
 	$(BIN)/kube-harness run -m conformance $(PARALLEL) $(PYTEST_ARGS)
@@ -23,6 +25,9 @@ test-slow: $(READY)
 test-cgroup2: $(READY)
 	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/cgroup2 $(PYTEST_ARGS)
 
+bench: $(READY) $(PEERS)
+	$(BIN)/python -m benchmarks $(ROWS)
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -33,4 +38,9 @@ $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "kube-harness needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+$(PEERS): benchmarks/peers/requirements.txt | $(READY)
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/pip install --quiet --requirement $<
 	@touch $@

@@ -1,15 +1,13 @@
-"""Judging must be linear: ten times the records in at most twelve times the time, and in the same memory.
-
-    python benchmarks/checkers.py [RECORDS]
+"""Judging 1,000,000 records, beside ten times the time for 100,000.
 
 The history is the recorded samples of every checker, played over and over with new names. It is decoded
 as it is judged, as one from a file is.
 """
 
 import itertools
+import multiprocessing
 import re
 import resource
-import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -17,14 +15,15 @@ from pathlib import Path
 
 import orjson
 
+from benchmarks.measuring import ROOT, Row, in_turns
 from harness.checkers import check
 from harness.history import History, Record, State, open_history
 from harness.history.recorder import RECORDED_KINDS
-from harness.terminal import table
 from harness.verdict import Verdict
 
-SAMPLES = Path(__file__).parents[1] / "tests" / "checkers" / "histories"
-MOST_RATIO = 12
+SAMPLES = ROOT / "tests" / "checkers" / "histories"
+ROUNDS = 3
+RECORDS = 1_000_000
 PAUSE_SECONDS = 5
 REVISIONS_APART = 1_000_000
 IDENTIFIER = re.compile(
@@ -55,32 +54,24 @@ def endless() -> Iterator[Record]:
         began += at + PAUSE_SECONDS
 
 
-def measure(records: int) -> tuple[float, float, str]:
+def judge(records: int) -> tuple[float, int]:
+    """Processor seconds, and peak MiB."""
     started = time.process_time()
     findings = check(History(itertools.islice(endless(), records)))
     seconds = time.process_time() - started
     if wrong := [finding for finding in findings if finding.verdict != Verdict.PASSED]:
         raise AssertionError(wrong[0])
-    judged = ", ".join(
-        f"{one.checker} {one.explanation[0].split()[-1]}" for one in findings if not one.remark
-    )
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, judged
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
 
 
-def main() -> int:
-    large = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
-    sizes = (large // 10, large)
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:  # a process each, for its peak of memory
-        results = list(pool.map(measure, sizes))
-    rows = [
-        (f"{size:,}", f"{seconds:.1f}", f"{memory:.0f}", judged)
-        for size, (seconds, memory, judged) in zip(sizes, results, strict=True)
-    ]
-    print("\n".join(table([("records", "CPU s", "peak MiB", "cases judged"), *rows])))
-    ratio = results[1][0] / results[0][0]
-    print(f"ten times the records took {ratio:.1f} times as long (at most {MOST_RATIO})")
-    return int(ratio > MOST_RATIO)
+def measure() -> Row:
+    peaks = {}
+    # Forked from a small server, since a process inherits its parent's peak of memory.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"), max_tasks_per_child=1) as pool:
 
+        def seconds_for(records: int) -> float:
+            seconds, peaks[records] = pool.submit(judge, records).result()
+            return seconds
 
-if __name__ == "__main__":
-    sys.exit(main())
+        row = in_turns(ROUNDS, lambda: seconds_for(RECORDS), lambda: 10 * seconds_for(RECORDS // 10))
+    return row | {"peak_mib": peaks}

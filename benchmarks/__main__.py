@@ -1,0 +1,46 @@
+"""Run each row beside its peer, and write the medians and ratios to reports/bench.json."""
+
+import argparse
+import importlib
+import json
+import os
+
+from benchmarks.measuring import ROOT
+from harness.terminal import progress, table
+
+REPORT = ROOT / "reports" / "bench.json"
+TARGETS = {
+    "cluster-up": 0.15,
+    "scenario": 0.5,
+    "drain": 0.3,
+    "notice": 0.05,
+    "record": 0.1,
+    "check-growth": 1.2,
+    "plugin-overhead": 1.05,
+    "parallel": 0.45,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("rows", nargs="*", help=f"only these, keeping the others: {', '.join(TARGETS)}")
+    chosen = parser.parse_args().rows
+    if unknown := set(chosen) - TARGETS.keys():
+        parser.error(f"no such row: {', '.join(sorted(unknown))}")
+
+    report = json.loads(REPORT.read_text()) if chosen and REPORT.exists() else {}
+    for name in chosen or TARGETS:
+        progress(f"{name} (load average {os.getloadavg()[0]:.1f})")
+        row = importlib.import_module(f"benchmarks.rows.{name.replace('-', '_')}").measure()
+        report[name] = row | {"target": TARGETS[name], "cores": os.cpu_count()}
+        REPORT.write_text(json.dumps(report, indent=2) + "\n")
+
+    lines = [("row", "ours, s", "peer, s", "ratio", "target", "")]
+    for name, row in report.items():
+        figures = (f"{row[key]:.4g}" for key in ("ours", "peer", "ratio", "target"))
+        lines.append((name, *figures, "met" if row["ratio"] <= row["target"] else "missed"))
+    print(*table(lines), f"all figures: {os.path.relpath(REPORT)}", sep="\n")
+
+
+if __name__ == "__main__":
+    main()
