@@ -10,6 +10,8 @@ NODE = "worker-1"
 SLOT = "example.test/slot"
 PRIORITIES = {"low": 10, "medium": 100, "high": 1000}
 
+pytestmark = pytest.mark.k8s(keep=True)  # or it would sleep for a second after each test
+
 
 def manifest(api_version, kind, name, namespace=None, **fields):
     metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
