@@ -1,0 +1,64 @@
+"""The manual's YAML and JSON, read by the code that would read the user's copy."""
+
+import json
+
+import pytest
+import yaml
+
+from harness.faults.schedule import read_schedule
+from harness.history import open_history
+from harness.providers.profile import load_profile
+from harness.rehearse.accepted import read_accepted
+from tests.docs.manual import ROOT, blocks, each
+
+
+def profile(path):
+    assert load_profile(path).nodes
+
+
+def accepted_findings(path):
+    assert read_accepted(path)
+
+
+def schedule(path):
+    assert read_schedule(path)
+
+
+def history(path):
+    assert [record.type for record in open_history(path)] == ["added"]
+
+
+def job_file(path):
+    pytest.importorskip("armada_client", reason="needs the armada extra")
+    from harness.subjects.armada.client.job_file import read_job_file
+
+    read_job_file(path)
+
+
+def workflow_steps(path):
+    inputs = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
+    (step,) = [step for step in yaml.safe_load(path.read_text()) if "kube-harness" in step["uses"]]
+    assert step["with"].keys() <= inputs.keys()
+
+
+def usage_note(path):
+    assert json.loads(path.read_text()).keys() == {"node", "memory", "pods"}
+
+
+# By a piece of text that only that sort of file has. Anything else must be a profile.
+READERS = {
+    "accepted:": accepted_findings,
+    '"rounds"': schedule,
+    "kube-harness-history": history,
+    "jobSetId:": job_file,
+    "- uses:": workflow_steps,
+    '{"node":': usage_note,
+}
+
+
+@each("example", blocks("yaml", "json"))
+def test_a_file_loads(example, tmp_path):
+    path = tmp_path / "example"
+    path.write_text(example.text)
+
+    next((read for sign, read in READERS.items() if sign in example.text), profile)(path)
