@@ -105,7 +105,7 @@ def test_each_option_that_the_text_names_exists(pytester, capsys):
     for name, *verb in usages:
         with suppress(SystemExit):
             importlib.import_module(f"harness.cli.{name.replace('-', '_')}").main([*verb, "--help"])
-    scripts = [*ROOT.glob("benchmarks/*.py"), *ROOT.glob("scripts/*.py"), ROOT / ".ci/cgroup2"]
+    scripts = [*ROOT.glob("benchmarks/**/*.py"), *ROOT.glob("scripts/*.py"), ROOT / ".ci/cgroup2"]
     known = OPTION.findall(pytest_help + capsys.readouterr().out + "".join(s.read_text() for s in scripts))
 
     named = [(span, name) for span in spans() for name in OPTION.findall(span.text)]
