@@ -96,6 +96,15 @@ def test_a_gap_is_inconclusive_unless_the_test_stopped_the_api_server():
     assert draft.edit("Pod", "late", {"spec": {"priority": 1}}).verdict() == "inconclusive"
 
 
+def test_a_fault_on_something_named_like_the_api_server_excuses_nothing():
+    draft = Draft("admission")
+    late = draft.first("Pod", "late")
+    for at, phase in ((late.at - 1, "start"), (late.at, "end")):
+        draft.add(at, "note", "fault", name="pod kill", target="shop-api-server-1", phase=phase)
+    assert draft.gap("Node", around=late).verdict() == "inconclusive"
+    assert draft.edit("Pod", "late", {"spec": {"priority": 1}}).verdict() == "failed"
+
+
 def test_only_the_first_few_failures_are_kept():
     class Grumbler(Checker):
         name, promise, case, reads = "grumbler", "nothing happens", "records", ("Pod",)

@@ -6,12 +6,18 @@ from typing import NamedTuple
 from harness.checkers.core.finding import Finding
 from harness.history import Record
 from harness.history.record import EVERY_KIND
+from harness.kube.objects import Json
 from harness.verdict import Verdict
 
 _PROMISE = "the history misses nothing"
 _SKEW_SECONDS = 1.0  # one watch may be this far behind another when the record stops
 _RECOVERY_SECONDS = 60.0  # components retry a lost API server with a backoff of up to 30 s, plus jitter
 _SHOWN = 10
+
+
+def is_outage(fault: Json) -> bool:
+    """Whether a `fault` note is about the API server being held down."""
+    return fault.get("target") == "kube-apiserver"
 
 
 class Gap(NamedTuple):
@@ -42,7 +48,7 @@ class Coverage:
             self._gaps.append(Gap(kind, body.get("since", 0.0), at, body.get("reason", "the watch broke")))
         elif kind == "unrecorded":
             self.hidden[body["kind"]] = body["reason"]
-        elif kind == "fault" and "apiserver" in f"{body.get('name')} {body.get('target')}".replace("-", ""):
+        elif kind == "fault" and is_outage(body):
             began = self._outages.pop()[0] if body.get("phase") == "end" and self._outages else at
             self._outages.append((began, at if body.get("phase") == "end" else float("inf")))
 
