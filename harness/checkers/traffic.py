@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from harness.checkers.core.checker import Checker
-from harness.checkers.core.coverage import Coverage
+from harness.checkers.core.coverage import Coverage, is_outage
 from harness.checkers.core.order import Moment
 from harness.history import Record
 from harness.kube.objects import Json, is_terminating, name_of, uid_of
@@ -32,6 +32,10 @@ class _Run:
     errors: list[Json] = field(default_factory=list)
     silence: tuple[float, float] = (0, 0)  # the longest: its length and its start
 
+    @property
+    def lost_too_many(self) -> bool:
+        return self.max_failures is not None and self.failures > self.max_failures
+
 
 class Traffic(Checker):
     name = "traffic"
@@ -52,13 +56,15 @@ class Traffic(Checker):
             if is_terminating(body) and any(_serves(name_of(body), run) for run in self._runs.values()):
                 self._stops.setdefault(uid_of(body), (record.at, name_of(body)))
         elif record.kind == "fault":
-            if body["target"] == "kube-apiserver":
+            if is_outage(body):
                 self._note_outage(record.at, body["phase"])
         elif record.kind == "load":
             if run := self._runs.get(body["name"]):
                 _count(run, body)
         elif body["phase"] == "start":
             name, rate, workload = body["name"], body["rate"], body["workload"]
+            if namesake := self._runs.get(name):
+                self._abandon(namesake, record.at)
             self._runs[name] = _Run(name, rate, workload, body["max_failures"], record.at, record.at)
         elif body["name"] in self._runs and body["phase"] == "stop":
             self._runs[body["name"]].stop = record.at
@@ -78,8 +84,15 @@ class Traffic(Checker):
             if run.workload is None and run.stop is None:
                 run.excused += at - max(self._outage_began, run.start)
 
+    def _abandon(self, run: _Run, at: float) -> None:
+        """Notes carry only a name, so from here on this load's cannot be told from its namesake's."""
+        if run.lost_too_many:
+            self._judge(run, complete=False)
+        else:
+            self.inconclusive(at, f"two loads at once are called {run.name}: give each its own `name`")
+
     def _judge(self, run: _Run, *, complete: bool) -> None:
-        if run.max_failures is not None and run.failures > run.max_failures:
+        if run.lost_too_many:
             headline = (
                 f"{run.name} lost {run.failures} of {run.requests} requests; it may lose {run.max_failures}"
             )

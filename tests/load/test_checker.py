@@ -2,6 +2,7 @@ import pytest
 
 from harness.checkers import check
 from harness.checkers.traffic import Traffic
+from harness.verdict import worst
 from tests.timeline.histories import Script
 
 
@@ -69,3 +70,10 @@ def test_only_a_load_on_the_api_is_excused_while_the_api_server_is_down(workload
     script.load("load", 30, workload=workload)
     script.fault("API server restart", "kube-apiserver", 10, 20)
     assert judge(script, rewriting("load", lambda at: 10 < at <= 20, requests=1))[0] == verdict
+
+
+@pytest.mark.parametrize(("failing", "verdict"), [([1.5], "failed"), ([7], "inconclusive")])
+def test_a_second_load_of_the_same_name_does_not_hide_the_first_one_s_losses(failing, verdict):
+    script = steady(failing=failing)
+    script.note(3, "load-run", name="web traffic", phase="start", rate=1, max_failures=None, workload="web")
+    assert worst(finding.verdict for finding in check(script.history(), [Traffic])) == verdict
