@@ -12,7 +12,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,9 +22,9 @@ from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.providers.registry import Home, write_private
 from harness.providers.resident import launch, server
+from harness.providers.waiting import wait_until as wait_until
 
 _PATIENCE = 60
-_POLL_SECONDS = 0.02
 _TAIL_BYTES = 1 << 20
 _LINES_IN_ERRORS = 8
 _LINE_WIDTH = 400
@@ -231,19 +231,3 @@ class Supervisor:
         if "error" in answer:
             raise HarnessError(f"{self._title} could not serve {request}: {answer['error']}")
         return {**answer, "descriptors": received}
-
-
-def wait_until(
-    condition: Callable[[], object],
-    what: str,
-    check: Callable[[], None] = lambda: None,
-    evidence: Callable[[], str] = str,
-) -> None:
-    """Poll finely. `check` raises when waiting has become pointless; `evidence` explains a time-out."""
-    limit = scaled(_PATIENCE)
-    deadline = time.monotonic() + limit
-    while not condition():
-        check()
-        if time.monotonic() > deadline:
-            raise HarnessError(f"gave up after {limit:.0f}s of waiting for {what}{evidence()}")
-        time.sleep(scaled(_POLL_SECONDS))

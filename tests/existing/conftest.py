@@ -13,7 +13,7 @@ from harness.kube import Api
 from harness.kube.builders import manifest, pod
 from harness.kube.objects import condition_of, name_of
 from harness.providers import native
-from harness.providers.kind.waiting import wait_until
+from harness.providers.waiting import UNHURRIED, wait_until
 
 BYSTANDERS = "bystanders"
 RENEWED_BY_THE_CLUSTER = ("events", "leases", "componentstatuses")
@@ -33,15 +33,16 @@ def admin(theirs):
     api = Api(theirs.kubeconfig)
     exempt = {"pod-security.kubernetes.io/enforce": "baseline"}
     api.create(manifest("v1", "Namespace", BYSTANDERS, labels=exempt))
-    wait_until("a service account", lambda: api.list("ServiceAccount", BYSTANDERS))
+    wait_until(lambda: api.list("ServiceAccount", BYSTANDERS), "a service account", pace=UNHURRIED)
     for node in api.list("Node"):
         everything = {resource: node["status"]["allocatable"][resource] for resource in ("cpu", "memory")}
         bystander = pod(name_of(node), requests=everything, on=node)
         bystander["metadata"]["namespace"] = BYSTANDERS
         api.create(bystander)
     wait_until(
-        "the bystanders to be Ready",
         lambda: all(condition_of(one, "Ready").get("status") == "True" for one in api.list("Pod")),
+        "the bystanders to be Ready",
+        pace=UNHURRIED,
     )
     return api
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from harness.providers import registry
-from harness.providers.kind.waiting import wait_until
+from harness.providers.waiting import UNHURRIED, wait_until
 
 pytestmark = [pytest.mark.live, pytest.mark.slow]
 
@@ -78,7 +78,7 @@ def test_a_component_that_dies_at_start(profile):
 def test_a_signal_while_the_nodes_are_being_made(how):
     containers = docker("ps", "--all", "--quiet")
     with subprocess.Popen(UP) as up:
-        wait_until("a node to appear", lambda: docker("ps", "--all", "--quiet") != containers)
+        wait_until(lambda: docker("ps", "--all", "--quiet") != containers, "a node to appear", pace=UNHURRIED)
         up.send_signal(how)
 
     if how == signal.SIGKILL:

@@ -12,7 +12,7 @@ from harness.kube import Api, ApiError, Unreachable
 from harness.kube.builders import manifest, pod
 from harness.kube.objects import condition_of
 from harness.kube.stress import serve_http
-from harness.providers.kind.waiting import wait_until
+from harness.providers.waiting import UNHURRIED, wait_until
 
 pytestmark = [pytest.mark.live, pytest.mark.slow]
 
@@ -113,45 +113,45 @@ def test_the_api_server_calls_back(running, api):
                 return True
             return False
 
-        wait_until("the silent webhook to be called", refused)
+        wait_until(refused, "the silent webhook to be called", pace=UNHURRIED)
         api.delete(created)
         listener.accept()[0].close()
 
 
 def test_an_unplugged_node_stops_answering_until_plugged_in(running, answers):
-    wait_until("the Service to answer", answers)
+    wait_until(answers, "the Service to answer", pace=UNHURRIED)
 
     for _ in range(2):
         running.set_link("special-1", connected=False)
     assert not answers()
 
     running.set_link("special-1", connected=True)
-    wait_until("the Service to answer again", answers)
+    wait_until(answers, "the Service to answer again", pace=UNHURRIED)
 
 
 def test_a_dead_kubelet_leaves_its_containers_running(running, api, answers):
-    wait_until("the Service to answer", answers)
+    wait_until(answers, "the Service to answer", pace=UNHURRIED)
     address = api.get("Pod", "web", "default")["status"]["podIP"]
 
     running.set_kubelet("special-1", running=False)
-    wait_until("the node to be missed", lambda: readiness(api, "special-1") == "Unknown")
+    wait_until(lambda: readiness(api, "special-1") == "Unknown", "the node to be missed", pace=UNHURRIED)
     subprocess.run(
         running.inside_network([sys.executable, "-c", FETCH, f"http://{address}:8080"]), check=True
     )
 
     running.set_kubelet("special-1", running=True)
-    wait_until("the node to be Ready", lambda: readiness(api, "special-1") == "True")
+    wait_until(lambda: readiness(api, "special-1") == "True", "the node to be Ready", pace=UNHURRIED)
 
 
 def test_a_node_comes_back_from_a_power_cut_with_its_size_and_its_pods(running, api, answers):
-    wait_until("the Service to answer", answers)
+    wait_until(answers, "the Service to answer", pace=UNHURRIED)
 
     for _ in range(2):
         running.set_node("special-1", running=False)
     assert not answers()
 
     running.set_node("special-1", running=True)
-    wait_until("the Service to answer again", answers)
+    wait_until(answers, "the Service to answer again", pace=UNHURRIED)
     assert api.get("Node", "special-1")["status"]["capacity"]["memory"] == "768Mi"
 
 
@@ -166,4 +166,4 @@ def test_the_api_server_is_killed_and_started(running, api):
     assert not ready()
 
     running.set_component("kube-apiserver", running=True)
-    wait_until("the API server to be ready", ready)
+    wait_until(ready, "the API server to be ready", pace=UNHURRIED)

@@ -16,9 +16,9 @@ from harness.providers import lifecycle
 from harness.providers.base import RunningCluster
 from harness.providers.kind import scripts
 from harness.providers.kind.engine import Engine
-from harness.providers.kind.waiting import wait_until
 from harness.providers.profile import Profile
 from harness.providers.registry import Home
+from harness.providers.waiting import UNHURRIED, wait_until
 
 _COMPONENTS = ("kube-apiserver", "kube-scheduler", "kube-controller-manager")
 _SHARED_WITH_HOST = (
@@ -107,7 +107,9 @@ class KindCluster(RunningCluster):
         if running and not self._is_up(node):
             self._engine.run("start", container)
             active = ("exec", container, "systemctl", "is-active", "kubelet")
-            wait_until(f"the kubelet of {node} to start", lambda: self._engine.attempt(*active))
+            wait_until(
+                lambda: self._engine.attempt(*active), f"the kubelet of {node} to start", pace=UNHURRIED
+            )
         elif not running and self._is_up(node):
             self._engine.run("kill", container)
 
@@ -125,7 +127,7 @@ class KindCluster(RunningCluster):
         self._engine.shell(
             container, scripts.RESTORE_MANIFEST if running else scripts.PARK_MANIFEST, component
         )
-        wait_until(f"{component} to {'start' if running else 'end'}", settled)
+        wait_until(settled, f"{component} to {'start' if running else 'end'}", pace=UNHURRIED)
 
     def _container(self, node: str) -> str:
         if node not in self._containers:

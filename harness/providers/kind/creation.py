@@ -14,9 +14,9 @@ from harness.errors import HarnessError
 from harness.kube.objects import Json
 from harness.providers.kind import scripts
 from harness.providers.kind.engine import Engine
-from harness.providers.kind.waiting import wait_until
 from harness.providers.lifecycle import uninterrupted
 from harness.providers.registry import Home
+from harness.providers.waiting import UNHURRIED, wait_until
 from harness.terminal import progress
 from harness.tools import pinned_prefix
 
@@ -68,7 +68,7 @@ def remove_nodes(engine: Engine, cluster: str, home: Home) -> None:
             engine.attempt("rm", "--force", "--volumes", *containers)
         return kind_has_ended and not containers
 
-    wait_until(f"{engine.program} to remove the containers of {cluster}", all_gone)
+    wait_until(all_gone, f"{engine.program} to remove the containers of {cluster}", pace=UNHURRIED)
 
 
 def refuse_if_crashing(engine: Engine, cluster: str) -> None:

@@ -7,8 +7,8 @@ from harness.kube.api import Api
 from harness.kube.objects import Json, condition_of, controller_of, dig, is_terminating, labels_of, name_of
 from harness.providers.existing import HOLDS_STRESS_IMAGE
 from harness.providers.kind.engine import Engine
-from harness.providers.kind.waiting import wait_until
 from harness.providers.profile import Profile
+from harness.providers.waiting import UNHURRIED, wait_until
 
 _CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 _CONDITION_TAINT = "node.kubernetes.io/"
@@ -21,7 +21,7 @@ def await_registration(api: Api, count: int, look_for_crashes: Callable[[], None
         missing = count - len(api.list("Node"))
         return [f"{missing} of {count} nodes"] if missing > 0 else []
 
-    _await_none(absent, "to register", look_for_crashes)
+    _await_none(absent, "the nodes to register", look_for_crashes)
 
 
 def containers_by_node(api: Api) -> dict[str, str]:
@@ -80,17 +80,13 @@ def await_readiness(api: Api, profile: Profile, look_for_crashes: Callable[[], N
         pods = [pod for pod in api.list("Pod") if not _has_settled(pod, workers)]
         return [name_of(obj) for obj in nodes + pods]
 
-    _await_none(latecomers, "to be ready", look_for_crashes)
+    _await_none(latecomers, "nodes and pods to be ready", look_for_crashes)
 
 
-def _await_none(late: Callable[[], list[str]], goal: str, look_for_crashes: Callable[[], None]) -> None:
-    def done() -> bool:
-        if not late():
-            return True
-        look_for_crashes()
-        return False
-
-    wait_until(lambda: f"{', '.join(late())} {goal}", done)
+def _await_none(late: Callable[[], list[str]], what: str, look_for_crashes: Callable[[], None]) -> None:
+    wait_until(
+        lambda: not late(), what, look_for_crashes, lambda: f"; late: {', '.join(late())}", pace=UNHURRIED
+    )
 
 
 def _takes_pods(node: Json) -> bool:

@@ -13,7 +13,7 @@ from harness.providers import controlplane
 from harness.providers.profile import Component, Profile, load_profile
 from harness.providers.profile.patches import composed
 from harness.providers.sim.nodes import NO_HEARTBEATS
-from harness.providers.supervisor import wait_until
+from harness.providers.waiting import wait_until
 from harness.rehearse.plan import Plan
 from harness.rehearse.stage.connection import KINDS, Connection
 
