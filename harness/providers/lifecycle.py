@@ -4,10 +4,6 @@ import atexit
 import importlib
 import os
 import secrets
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from harness.errors import HarnessError
@@ -15,6 +11,7 @@ from harness.providers import registry
 from harness.providers.base import ClusterRequest, RunningCluster
 from harness.providers.choice import choose, provider_named
 from harness.providers.registry import Home
+from harness.providers.signals import uninterrupted
 from harness.terminal import progress
 
 
@@ -106,23 +103,3 @@ def remove(home: Home) -> None:
 def _remove_at_exit(home: Home) -> None:
     if os.getpid() == home.owner and home.exists() and not home.kept_marker.exists():
         remove(home)
-
-
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and SIGTERM until the block is over."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    received: list[int] = []
-    handlers = {
-        number: signal.signal(number, lambda number, _: received.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if received:
-            signal.raise_signal(received[0])

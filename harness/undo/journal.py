@@ -13,7 +13,7 @@ from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.kube import Api, ApiError, Unreachable
 from harness.providers.base import RunningCluster
-from harness.providers.lifecycle import uninterrupted
+from harness.providers.signals import uninterrupted
 from harness.undo.file import Address, JournalFile
 from harness.undo.steps import Step
 

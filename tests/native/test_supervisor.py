@@ -11,9 +11,9 @@ import pytest
 from harness.errors import HarnessError
 from harness.providers import controlplane, registry
 from harness.providers.controlplane.plane import runs_controller
-from harness.providers.lifecycle import uninterrupted
 from harness.providers.profile import Component, Profile
 from harness.providers.resident.forwarder import forward
+from harness.providers.signals import uninterrupted
 from harness.providers.supervisor import NotRunning, Program, Supervisor, wait_until
 from tests.native import host
 
