@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from harness.kube import placement
 from harness.kube.objects import Json, dig, labels_of, namespace_of
 from harness.kube.pods import containers_of, total
 from harness.kube.quantity import Amounts, format_quantity, parse_amounts
 from harness.kube.selectors import selects
 from harness.providers.sim.nodes import DEFAULT_PODS, simulated_node
-from harness.rehearse import placement
 from harness.rehearse.inputs.manifest import template_labels, template_of
 from harness.rehearse.nodes import DISK, HOSTNAME, Pool
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from harness.errors import HarnessError
+from harness.kube import placement
 from harness.kube.objects import Json, dig, labels_of
 from harness.kube.quantity import parse_quantity
 from harness.providers.sim.nodes import simulated_node
-from harness.rehearse import placement
 from harness.rehearse.findings import Report, counted, listed
 from harness.rehearse.inputs.manifest import Manifest
 

@@ -7,10 +7,11 @@ from datetime import datetime
 from functools import cached_property
 
 from harness.checkers.core.names import path_of
-from harness.checkers.rules.node_filters import REQUIRED, accepts, is_wanted, tolerates_taints
+from harness.checkers.rules.node_filters import accepts, is_wanted, tolerates_taints
 from harness.checkers.rules.preemption import Site
 from harness.checkers.rules.reprieve import Amounts, Resident
 from harness.kube.objects import Json, dig, is_terminating, labels_of, name_of, namespace_of, uid_of
+from harness.kube.placement import hard_spreads, pod_term_selects, pod_terms
 from harness.kube.pods import containers_of, effective_resources, is_finished, node_of, priority_of
 from harness.kube.quantity import parse_amounts
 from harness.kube.selectors import selects
@@ -53,7 +54,7 @@ class Pod:
 
     @cached_property
     def repels(self) -> list[Json]:
-        return dig(self.body, "spec", "affinity", "podAntiAffinity", REQUIRED) or []
+        return pod_terms(self.body["spec"], "podAntiAffinity")
 
 
 class Demand:
@@ -64,12 +65,8 @@ class Demand:
         self.pod = pod
         self.resources = list(pod.requests)
         self._nodes = nodes
-        self._seeks: list[Json] = dig(spec, "affinity", "podAffinity", REQUIRED) or []
-        self._spreads = [
-            rule
-            for rule in spec.get("topologySpreadConstraints") or ()
-            if rule["whenUnsatisfiable"] == "DoNotSchedule"
-        ]
+        self._seeks = pod_terms(spec, "podAffinity")
+        self._spreads = hard_spreads(spec)
         self.is_topological = bool(
             self._seeks
             or self._spreads
@@ -146,7 +143,11 @@ class Demand:
     def _clashes(self, other: Pod) -> Iterator[str]:
         """The topology keys by which anti-affinity, in either direction, keeps the two pods apart."""
         for owner, target in ((self.pod, other), (other, self.pod)):
-            yield from (term["topologyKey"] for term in owner.repels if _term_matches(term, owner, target))
+            yield from (
+                term["topologyKey"]
+                for term in owner.repels
+                if pod_term_selects(term, owner.body, target.body)
+            )
 
     def _has_company(self, node: Json, pods: Sequence[Pod]) -> bool:
         """Affinity must hold with every lower pod gone. The first pod of a group may count on itself."""
@@ -159,7 +160,7 @@ class Demand:
         )
 
     def _is_sought(self, other: Pod) -> bool:
-        return all(_term_matches(term, self.pod, other) for term in self._seeks)
+        return all(pod_term_selects(term, self.pod.body, other.body) for term in self._seeks)
 
     def _spread_room(self, rule: Json, node: Json) -> int:
         """How many matching pods may stay on the node before the skew is too great."""
@@ -205,12 +206,6 @@ def covers(budget: Json, pod: Json) -> bool:
 def advises_scheduler(budget: Json) -> bool:
     """Unlike the Eviction API, the scheduler reads an empty selector as selecting nothing."""
     return any((budget["spec"].get("selector") or {}).values())
-
-
-def _term_matches(term: Json, owner: Pod, target: Pod) -> bool:
-    namespaces = term.get("namespaces") or [namespace_of(owner.body)]
-    in_reach = "namespaceSelector" in term or namespace_of(target.body) in namespaces
-    return in_reach and selects(term.get("labelSelector"), labels_of(target.body))
 
 
 def _together(one: Json, other: Json, key: str) -> bool:

@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 from harness.kube.objects import Json, dig
+from harness.kube.placement import pod_terms
 from harness.kube.pods import containers_of, effective_resources, is_finished
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.kube.selectors import requirement_holds
@@ -60,7 +61,7 @@ def _is_best_effort(spec: Json) -> bool:
 def _looks_across_namespaces(spec: Json) -> bool:
     terms: list[Json] = []
     for sense in ("podAffinity", "podAntiAffinity"):
-        terms += dig(spec, "affinity", sense, "requiredDuringSchedulingIgnoredDuringExecution") or ()
+        terms += pod_terms(spec, sense)
         preferred = dig(spec, "affinity", sense, "preferredDuringSchedulingIgnoredDuringExecution") or ()
         terms += [weighted["podAffinityTerm"] for weighted in preferred]
     return any(term.get("namespaces") or "namespaceSelector" in term for term in terms)

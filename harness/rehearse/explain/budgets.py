@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from harness.kube import placement
 from harness.kube.objects import Json, controller_of, dig, name_of, namespace_of
 from harness.kube.pods import disruption_of, is_ready, priority_of
-from harness.rehearse import placement
 from harness.rehearse.explain.priorities import PREEMPTION, preemptor_of
 from harness.rehearse.explain.room import explain_pending
 from harness.rehearse.explain.words import Explanation

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from harness.kube import placement
 from harness.kube.objects import Json, condition_of, dig, labels_of, name_of, namespace_of
 from harness.kube.pods import node_of
 from harness.kube.quantity import Amounts, parse_amounts
-from harness.kube.selectors import requirement_holds, selects
-from harness.rehearse import placement
+from harness.kube.selectors import requirement_holds
 from harness.rehearse.findings import Ref, listed
 from harness.rehearse.stage.view import View
 
@@ -130,7 +130,7 @@ class Obstacles:
                     "add a node, or drop the hostPort",
                 )
             for term in placement.pod_terms(other["spec"], "podAntiAffinity"):
-                if not self._apart and _term_selects(term, other, self._pod):
+                if not self._apart and placement.pod_term_selects(term, other, self._pod):
                     return Obstacle(
                         f"barred by the required pod anti-affinity of {self._who([other])}", "add a node"
                     )
@@ -142,7 +142,7 @@ class Obstacles:
                     fact, f"add a node with a new {key} for each pod, or make the anti-affinity preferred"
                 )
         for term, domains in self._beside:
-            first_of_its_kind = not domains and _term_selects(term, self._pod, self._pod)
+            first_of_its_kind = not domains and placement.pod_term_selects(term, self._pod, self._pod)
             if labels.get(term["topologyKey"]) not in domains and not first_of_its_kind:
                 wanted = selector_wording(term.get("labelSelector"))
                 fact = (
@@ -179,7 +179,7 @@ class Obstacles:
         for node in self._view.all("Node"):
             if domain := labels_of(node).get(term["topologyKey"]):
                 for other in self._view.pods_on[name_of(node)].values():
-                    if _term_selects(term, self._pod, other):
+                    if placement.pod_term_selects(term, self._pod, other):
                         domains.setdefault(domain, []).append(other)
         return domains
 
@@ -196,13 +196,6 @@ class Obstacles:
 
     def _who(self, pods: Iterable[Json]) -> str:
         return listed(sorted(Ref.of(self._view.workload(pod)).seen_from(self._namespace) for pod in pods))
-
-
-def _term_selects(term: Json, holder: Json, other: Json) -> bool:
-    near = "namespaceSelector" in term or namespace_of(other) in term.get(
-        "namespaces", [namespace_of(holder)]
-    )
-    return near and selects(term.get("labelSelector"), labels_of(other))
 
 
 def selector_terms(selector: Json | None) -> list[Json]:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
+from harness.kube import placement
 from harness.kube.objects import Json, condition_of, controller_of, dig, name_of, namespace_of
 from harness.kube.pods import is_finished, node_of, priority_of
 from harness.kube.quantity import Amounts, parse_amounts
-from harness.rehearse import placement
 from harness.rehearse.explain.limits import default_sources
 from harness.rehearse.explain.obstacles import Obstacle, Obstacles, shortfall
 from harness.rehearse.explain.words import HIGHEST_USER_PRIORITY, Explanation, amounts, rank

@@ -1,11 +1,11 @@
 """Whether the controllers of budgets, quotas and nodes have caught up with the pods."""
 
 from harness.checkers.rules.quota import charge, in_scope
+from harness.kube import placement
 from harness.kube.objects import Json, condition_of, controller_of, dig, is_terminating, name_of
 from harness.kube.pods import total
 from harness.kube.quantity import parse_amounts
 from harness.providers.sim.nodes import NOT_READY_TAINT
-from harness.rehearse import placement
 from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import SCALABLE
 from harness.rehearse.stage.standing import is_behind

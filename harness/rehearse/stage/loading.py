@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from harness.errors import HarnessError
-from harness.kube import ApiError, Json
+from harness.kube import ApiError, Json, placement
 from harness.kube.objects import dig, name_of
 from harness.kube.resources import WELL_KNOWN
-from harness.rehearse import placement
 from harness.rehearse.explain.priorities import class_for
 from harness.rehearse.findings import Ref, Report
 from harness.rehearse.fitting import demand_of

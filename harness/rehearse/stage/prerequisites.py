@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from harness.kube import ApiError, Json
+from harness.kube import ApiError, Json, placement
 from harness.kube.objects import name_of
-from harness.rehearse import placement
 from harness.rehearse.findings import Ref, Report, listed
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_of
 from harness.rehearse.inputs.validation import located

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 
+from harness.kube import placement
 from harness.kube.objects import Json, condition_of, dig, is_terminating, labels_of, name_of
 from harness.kube.pods import is_finished, is_ready, node_of
-from harness.rehearse import placement
 from harness.rehearse.findings import Ref
 from harness.rehearse.stage.view import View
 

@@ -1,10 +1,9 @@
 """The provisioner's part: every claim gets a volume, in its pod's zone if its class waits for a pod."""
 
-from harness.kube import Json
+from harness.kube import Json, placement
 from harness.kube.objects import dig, labels_of, name_of, namespace_of, uid_of
 from harness.kube.quantity import parse_quantity
 from harness.kube.selectors import selects
-from harness.rehearse import placement
 from harness.rehearse.inputs.adaptation import NO_PROVISIONER, simulated_volume
 from harness.rehearse.nodes import ZONE
 from harness.rehearse.stage.connection import Connection

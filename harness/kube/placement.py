@@ -1,7 +1,7 @@
-"""Which nodes a pod's own selectors and tolerations allow. This only explains; the scheduler decides."""
+"""What a pod's spec says about where it may run, and which nodes its selectors and tolerations allow."""
 
-from harness.kube.objects import Json, dig, labels_of, name_of
-from harness.kube.selectors import requirement_holds
+from harness.kube.objects import Json, dig, labels_of, name_of, namespace_of
+from harness.kube.selectors import requirement_holds, selects
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 CORDON_TAINT = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
@@ -43,15 +43,23 @@ def selects_node(spec: Json, node: Json) -> bool:
 
 
 def matches_any(terms: list[Json], node: Json) -> bool:
-    return not terms or any(
-        any(term.values())
-        and all(requirement_holds(each, labels_of(node)) for each in term.get("matchExpressions") or ())
-        and all(
-            requirement_holds(each, {"metadata.name": name_of(node)})
-            for each in term.get("matchFields") or ()
-        )
-        for term in terms
-    )
+    return not terms or any(node_term_holds(term, node) for term in terms)
+
+
+def node_term_holds(term: Json, node: Json) -> bool:
+    """An empty term matches no node."""
+    subjects = {"matchExpressions": labels_of(node), "matchFields": {"metadata.name": name_of(node)}}
+    results = [
+        requirement_holds(one, values) for key, values in subjects.items() for one in term.get(key) or ()
+    ]
+    return bool(results) and all(results)
+
+
+def pod_term_selects(term: Json, holder: Json, other: Json) -> bool:
+    """Whether a term of one pod is about another. A namespace selector is taken to match every namespace."""
+    namespaces = term.get("namespaces") or [namespace_of(holder)]
+    in_reach = "namespaceSelector" in term or namespace_of(other) in namespaces
+    return in_reach and selects(term.get("labelSelector"), labels_of(other))
 
 
 def tolerates(spec: Json, taint: Json) -> bool:
