@@ -15,7 +15,14 @@ from harness.checkers.core.checker import Checker
 from harness.checkers.core.coverage import Coverage
 from harness.checkers.core.order import Moment
 from harness.history import Record
-from harness.kube.objects import Json, condition_of, dig, labels_of, name_of, uid_of
+from harness.kube.objects import (
+    Json,
+    dig,
+    has_condition,
+    labels_of,
+    name_of,
+    uid_of,
+)
 from harness.kube.pods import effective_resources, is_finished, node_of, total
 from harness.kube.quantity import Amounts, parse_amounts
 
@@ -68,7 +75,7 @@ class ArmadaShares(Checker):
 
     def _see_node(self, record: Record) -> None:
         node, spec = record.body, record.body.get("spec", {})
-        is_open = condition_of(node, "Ready").get("status") == "True" and record.type != "deleted"
+        is_open = has_condition(node, "Ready") and record.type != "deleted"
         closed = not is_open or spec.get("unschedulable") or spec.get("taints")
         offer = {} if closed else parse_amounts(dig(node, "status", "allocatable"))
         stays = self._offers[name_of(node)]

@@ -4,9 +4,10 @@ from harness.cluster import Cluster
 from harness.expect import Condition
 from harness.expect.objects import has
 from harness.kube import ApiError, Json
-from harness.kube.objects import condition_of, name_of
+from harness.kube.nodes import NOT_READY_TAINT, taints_of
+from harness.kube.objects import has_condition, name_of
 
-_OUTAGE_TAINTS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+_OUTAGE_TAINTS = (NOT_READY_TAINT, "node.kubernetes.io/unreachable")
 
 
 def unreachable(node: Json) -> Condition:
@@ -25,9 +26,9 @@ def kubelet_answers(cluster: Cluster, node: Json) -> bool:
 def ailment(cluster: Cluster, node: Json) -> str | None:
     """Why the node cannot take pods yet, if it cannot."""
     node = cluster.api.refresh(node)
-    if condition_of(node, "Ready").get("status") != "True":
+    if not has_condition(node, "Ready"):
         return f"{name_of(node)} is not Ready"
-    for taint in node["spec"].get("taints") or ():
+    for taint in taints_of(node):
         if taint["key"] in _OUTAGE_TAINTS:
             return f"{name_of(node)} has the taint {taint['key']}"
     if not (cluster.running.simulated or kubelet_answers(cluster, node)):

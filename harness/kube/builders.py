@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypedDict, Unpack
 
+from harness.kube.nodes import HOSTNAME
 from harness.kube.objects import Json, dig, labels_of, merged, name_of
 from harness.kube.quantity import Quantity
 from harness.kube.stress import STRESS_IMAGE, Action, container_fields
@@ -146,11 +147,11 @@ def _confined_to(nodes: Json | Sequence[Json] | None) -> Json | None:
     """An affinity and not `nodeName`, so that the scheduler still decides."""
     if nodes is None:
         return None
-    key = "kubernetes.io/hostname"
     hosts = [
-        labels_of(node).get(key, name_of(node)) for node in ([nodes] if isinstance(nodes, dict) else nodes)
+        labels_of(node).get(HOSTNAME, name_of(node))
+        for node in ([nodes] if isinstance(nodes, dict) else nodes)
     ]
-    term = {"matchExpressions": [{"key": key, "operator": "In", "values": hosts}]}
+    term = {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": hosts}]}
     return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
 
 

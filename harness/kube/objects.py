@@ -23,6 +23,10 @@ def labels_of(obj: Json) -> dict[str, str]:
     return obj["metadata"].get("labels") or {}
 
 
+def annotations_of(obj: Json) -> dict[str, str]:
+    return obj["metadata"].get("annotations") or {}
+
+
 def revision_of(obj: Json) -> int:
     """The resourceVersion, which is etcd's revision and so orders the writes to one store."""
     return int(obj["metadata"]["resourceVersion"])
@@ -46,6 +50,10 @@ def condition_of(obj: Json, kind: str) -> Json:
     """The status condition of that type, or an empty mapping."""
     conditions: list[Json] = dig(obj, "status", "conditions") or []
     return next((condition for condition in conditions if condition["type"] == kind), {})
+
+
+def has_condition(obj: Json, kind: str) -> bool:
+    return condition_of(obj, kind).get("status") == "True"
 
 
 def dig(obj: Any, *keys: str) -> Any:

@@ -1,10 +1,10 @@
 """What a pod's spec says about where it may run, and which nodes its selectors and tolerations allow."""
 
+from harness.kube.nodes import taints_of
 from harness.kube.objects import Json, dig, labels_of, name_of, namespace_of
 from harness.kube.selectors import requirement_holds, selects
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-CORDON_TAINT = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 
 
 def node_terms(spec: Json) -> list[Json]:
@@ -69,10 +69,6 @@ def tolerates(spec: Json, taint: Json) -> bool:
         and (toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", ""))
         for toleration in spec.get("tolerations") or ()
     )
-
-
-def taints_of(node: Json) -> list[Json]:
-    return dig(node, "spec", "taints") or []
 
 
 def barring_taints(spec: Json, node: Json) -> list[Json]:

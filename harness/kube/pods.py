@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import Literal
 
-from harness.kube.objects import Json, condition_of, dig, is_terminating
+from harness.kube.objects import Json, condition_of, dig, has_condition, is_terminating
 from harness.kube.quantity import Amounts, parse_amounts
 
 
@@ -27,11 +27,7 @@ def is_finished(pod: Json) -> bool:
 
 def is_ready(pod: Json) -> bool:
     """Ready and not on its way out, which is what a budget counts as healthy."""
-    return (
-        condition_of(pod, "Ready").get("status") == "True"
-        and not is_terminating(pod)
-        and not is_finished(pod)
-    )
+    return has_condition(pod, "Ready") and not is_terminating(pod) and not is_finished(pod)
 
 
 def disruption_of(pod: Json) -> str | None:

@@ -9,7 +9,8 @@ import yaml
 from harness.capability import Capability
 from harness.errors import HarnessError, Unsupported
 from harness.kube.api import Api
-from harness.kube.objects import Json, dig
+from harness.kube.nodes import lists_image
+from harness.kube.objects import Json, annotations_of
 from harness.kube.stress import STRESS_IMAGE
 from harness.kube.transport import ApiError
 from harness.providers.base import ClusterRequest, RunningCluster
@@ -38,7 +39,7 @@ class ExistingCluster(RunningCluster):
     def __init__(self, request: ClusterRequest, kubeconfig: Path, context: str, nodes: list[Json]) -> None:
         self.kubeconfig = kubeconfig
         self.name = self.context = context
-        self.simulated = any(_annotations(node).keys() & _SIMULATED for node in nodes)
+        self.simulated = any(annotations_of(node).keys() & _SIMULATED for node in nodes)
         self._disposable = request.disposable
         self._given_image = request.stress_image
         self._preloaded = any(map(_holds_stress_image, nodes))
@@ -111,10 +112,4 @@ def _visible_nodes(api: Api) -> list[Json]:
 
 
 def _holds_stress_image(node: Json) -> bool:
-    images = dig(node, "status", "images") or []
-    listed = any(STRESS_IMAGE in (image.get("names") or []) for image in images)
-    return listed or _annotations(node).get(HOLDS_STRESS_IMAGE) == STRESS_IMAGE
-
-
-def _annotations(node: Json) -> dict[str, str]:
-    return dig(node, "metadata", "annotations") or {}
+    return lists_image(node, STRESS_IMAGE) or annotations_of(node).get(HOLDS_STRESS_IMAGE) == STRESS_IMAGE

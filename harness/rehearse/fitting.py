@@ -6,13 +6,14 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from harness.kube import placement
+from harness.kube.nodes import HOSTNAME
 from harness.kube.objects import Json, dig, labels_of, namespace_of
 from harness.kube.pods import containers_of, total
 from harness.kube.quantity import Amounts, format_quantity, parse_amounts
 from harness.kube.selectors import selects
 from harness.providers.sim.nodes import DEFAULT_PODS, simulated_node
 from harness.rehearse.inputs.manifest import template_labels, template_of
-from harness.rehearse.nodes import DISK, HOSTNAME, Pool
+from harness.rehearse.nodes import DISK, Pool
 
 _SMALLEST = {"cpu": "4", "memory": "16Gi", "pods": DEFAULT_PODS, **DISK}
 _FEWEST = 3

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from harness.kube import Json
-from harness.kube.objects import controller_of, dig
+from harness.kube.objects import annotations_of, controller_of, dig
 from harness.kube.pods import disruption_of
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.kube.selectors import selects
@@ -17,7 +17,7 @@ from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, templa
 from harness.rehearse.stage.admission import refusal_of
 from harness.rehearse.stage.connection import Connection
 from harness.rehearse.stage.settling import Settler
-from harness.rehearse.stage.standing import standing_of
+from harness.rehearse.stage.standing import DEPLOYMENT_REVISION, standing_of
 from harness.rehearse.stage.store import Store
 from harness.rehearse.stage.view import BUDGET, Happenings, View
 
@@ -205,9 +205,8 @@ class Judge:
 
 def _version_of(view: View, workload: Json) -> object:
     """Changes with the template, which the view holds only in part."""
-    annotations = dig(workload, "metadata", "annotations") or {}
     return (
-        annotations.get("deployment.kubernetes.io/revision")
+        annotations_of(workload).get(DEPLOYMENT_REVISION)
         or view.template_generations.get(Ref.of(workload))
         or dig(workload, "status", "updateRevision")
     )

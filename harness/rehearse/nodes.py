@@ -5,7 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from harness.errors import HarnessError
-from harness.kube import placement
+from harness.kube.nodes import (
+    mirrors_a_condition,
+    taints_of,
+)
 from harness.kube.objects import Json, dig, labels_of
 from harness.kube.quantity import parse_quantity
 from harness.providers.sim.nodes import simulated_node
@@ -13,7 +16,6 @@ from harness.rehearse.findings import Report, counted, listed
 from harness.rehearse.inputs.manifest import Manifest
 
 MAX_NODES = 1000
-HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 _REGION = "topology.kubernetes.io/region"
 _ZONES = "abc"
@@ -90,8 +92,8 @@ def node_from(manifest: Manifest, report: Report) -> Json:
     stated = dig(manifest.status, "allocatable") or dig(manifest.status, "capacity")
     if not (isinstance(stated, dict) and "cpu" in stated and "memory" in stated):
         raise manifest.document.error(f"{manifest.ref} needs cpu and memory in status.allocatable", "status")
-    taints = placement.taints_of(manifest.body)
-    kept = [taint for taint in taints if not taint["key"].startswith("node.kubernetes.io/")]
+    taints = taints_of(manifest.body)
+    kept = [taint for taint in taints if not mirrors_a_condition(taint)]
     allocatable = {resource: str(amount) for resource, amount in stated.items()}
     node = simulated_node(manifest.ref.name, allocatable, labels=labels_of(manifest.body), taints=kept)
     if manifest.spec.get("unschedulable") or len(kept) < len(taints):

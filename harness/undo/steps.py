@@ -5,7 +5,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar, Literal
 
 from harness.kube import Api, ApiError, Json
-from harness.kube.objects import condition_of
+from harness.kube.nodes import taints_of
+from harness.kube.objects import has_condition
 from harness.providers.base import RunningCluster
 
 
@@ -105,7 +106,7 @@ class RemoveTaint(Step):
 
     def perform(self, running: RunningCluster, api: Api) -> None:
         node = api.get("Node", self.node)
-        taints = node["spec"].get("taints") or []
+        taints = taints_of(node)
         kept = [taint for taint in taints if taint["key"] != self.key]
         if kept != taints:
             # The list is replaced whole, so the version guards against losing somebody else's taint.
@@ -160,7 +161,7 @@ STEPS: dict[str, type[Step]] = {
 
 
 def _is_ready(api: Api, node: str) -> bool:
-    return bool(condition_of(api.get("Node", node), "Ready").get("status") == "True")
+    return has_condition(api.get("Node", node), "Ready")
 
 
 def _reference(kind: str, name: str, namespace: str | None) -> Json:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from harness.kube.objects import Json, dig
+from harness.kube.objects import Json, annotations_of
 from harness.kube.pods import effective_resources, priority_of
 
 _CRITICAL_PRIORITY = 2_000_000_000
@@ -49,7 +49,7 @@ def is_over_request(resource: str, pod: Candidate) -> bool:
 
 def is_exempt(pod: Json) -> bool:
     """Critical, static and mirror pods are never evicted."""
-    annotations = dig(pod, "metadata", "annotations") or {}
+    annotations = annotations_of(pod)
     return (
         priority_of(pod) >= _CRITICAL_PRIORITY
         or "kubernetes.io/config.mirror" in annotations

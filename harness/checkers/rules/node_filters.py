@@ -1,7 +1,8 @@
 """The filters that look at the node alone: cordons, taints, selectors and node affinity."""
 
+from harness.kube.nodes import CORDON_TAINT
 from harness.kube.objects import Json, dig, labels_of
-from harness.kube.placement import CORDON_TAINT, REQUIRED, barring_taints, node_term_holds, tolerates
+from harness.kube.placement import REQUIRED, barring_taints, node_term_holds, tolerates
 from harness.kube.selectors import selects
 
 

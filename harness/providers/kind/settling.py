@@ -4,14 +4,22 @@ from collections.abc import Callable
 
 from harness.errors import HarnessError
 from harness.kube.api import Api
-from harness.kube.objects import Json, condition_of, controller_of, dig, is_terminating, labels_of, name_of
+from harness.kube.nodes import mirrors_a_condition, taints_of
+from harness.kube.objects import (
+    Json,
+    controller_of,
+    dig,
+    has_condition,
+    is_terminating,
+    labels_of,
+    name_of,
+)
 from harness.providers.existing import HOLDS_STRESS_IMAGE
 from harness.providers.kind.engine import Engine
 from harness.providers.profile import Profile
 from harness.providers.waiting import UNHURRIED, wait_until
 
 _CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
-_CONDITION_TAINT = "node.kubernetes.io/"
 
 
 def await_registration(api: Api, count: int, look_for_crashes: Callable[[], None]) -> None:
@@ -90,12 +98,10 @@ def _await_none(late: Callable[[], list[str]], what: str, look_for_crashes: Call
 
 
 def _takes_pods(node: Json) -> bool:
-    taints = dig(node, "spec", "taints") or []
-    troubled = any(taint["key"].startswith(_CONDITION_TAINT) for taint in taints)
-    return condition_of(node, "Ready").get("status") == "True" and not troubled
+    return has_condition(node, "Ready") and not any(map(mirrors_a_condition, taints_of(node)))
 
 
 def _has_settled(pod: Json, workers: set[str]) -> bool:
     if dig(controller_of(pod), "kind") == "ReplicaSet" and pod["spec"].get("nodeName") in workers:
         return False  # an add-on that has yet to move
-    return condition_of(pod, "Ready").get("status") == "True" or is_terminating(pod)
+    return has_condition(pod, "Ready") or is_terminating(pod)

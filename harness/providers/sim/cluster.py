@@ -10,6 +10,7 @@ from pathlib import Path
 import harness
 from harness.capability import Capability
 from harness.kube import Api, Json
+from harness.kube.nodes import NOT_READY_TAINT, taints_of
 from harness.kube.quantity import format_quantity
 from harness.kube.stress import STRESS_IMAGE
 from harness.providers import lifecycle
@@ -19,13 +20,7 @@ from harness.providers.controlplane.plane import runs_controller
 from harness.providers.profile import Component, Node, Profile, load_profile
 from harness.providers.profile.patches import composed
 from harness.providers.registry import Home
-from harness.providers.sim.nodes import (
-    DEFAULT_PODS,
-    NO_HEARTBEATS,
-    NOT_READY_TAINT,
-    SIMULATOR_READY,
-    simulated_node,
-)
+from harness.providers.sim.nodes import DEFAULT_PODS, NO_HEARTBEATS, SIMULATOR_READY, simulated_node
 from harness.providers.supervisor import Program
 
 _SIMULATOR = "simulator"
@@ -103,4 +98,4 @@ def _node(node: Node) -> Json:
 
 
 def _is_held_back(node: Json) -> bool:
-    return any(taint["key"] == NOT_READY_TAINT for taint in node["spec"].get("taints") or ())
+    return any(taint["key"] == NOT_READY_TAINT for taint in taints_of(node))

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
+from harness.kube.nodes import HOSTNAME
 from harness.kube.objects import Json, dig
 
 SIMULATED = "kube-harness.test/simulated"  # an annotation, on the nodes whose pods are ours to run
 DEFAULT_PODS = "110"
-NOT_READY_TAINT = "node.kubernetes.io/not-ready"  # admission puts it on every new node
 SIMULATOR_READY = "Watching nodes and pods"
 
 # For the controller manager. Nodes stay Ready at no cost, however many they are or busy the machine is.
@@ -23,7 +23,7 @@ def simulated_node(
     taints: Iterable[Mapping[str, str]] = (),
 ) -> Json:
     """A Ready node. It has no address, so the API server never tries to reach it."""
-    usual = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
+    usual = {HOSTNAME: name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
     resources = {"pods": DEFAULT_PODS, **allocatable}
     return {
         "apiVersion": "v1",

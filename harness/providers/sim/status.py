@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from harness.kube.objects import Json, condition_of, dig
+from harness.kube.objects import Json, condition_of, dig, has_condition
 
 
 class Container(NamedTuple):
@@ -19,7 +19,7 @@ def timestamp(seconds: float) -> str:
 
 def gates_open(pod: Json) -> bool:
     gates = pod["spec"].get("readinessGates") or ()
-    return all(condition_of(pod, gate["conditionType"]).get("status") == "True" for gate in gates)
+    return all(has_condition(pod, gate["conditionType"]) for gate in gates)
 
 
 def status_patch(pod: Json, containers: Mapping[str, Container], now: float) -> Json:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from harness.kube import placement
+from harness.kube.nodes import CORDON_TAINT
 from harness.kube.objects import Json, condition_of, dig, labels_of, name_of, namespace_of
 from harness.kube.pods import node_of
 from harness.kube.quantity import Amounts, parse_amounts
@@ -88,7 +89,7 @@ class Obstacles:
                 len(unmet),
             )
         for taint in placement.barring_taints(self._spec, node):
-            if taint["key"] != placement.CORDON_TAINT["key"]:
+            if taint["key"] != CORDON_TAINT["key"]:
                 text = "=".join(filter(None, [taint["key"], taint.get("value")])) + f":{taint['effect']}"
                 return Obstacle(
                     f"tainted {text}, which the pod does not tolerate", f"add a toleration for {text}"
@@ -104,9 +105,7 @@ class Obstacles:
         return None
 
     def _cordon(self, node: Json) -> Obstacle | None:
-        barred = dig(node, "spec", "unschedulable") and not placement.tolerates(
-            self._spec, placement.CORDON_TAINT
-        )
+        barred = dig(node, "spec", "unschedulable") and not placement.tolerates(self._spec, CORDON_TAINT)
         return CORDONED if barred and not node_of(self._pod) else None
 
     def _unmet_selection(self, node: Json) -> list[str]:

@@ -2,10 +2,10 @@
 
 from harness.checkers.rules.quota import charge, in_scope
 from harness.kube import placement
+from harness.kube.nodes import CORDON_TAINT, NOT_READY_TAINT, taints_of
 from harness.kube.objects import Json, condition_of, controller_of, dig, is_terminating, name_of
 from harness.kube.pods import total
 from harness.kube.quantity import parse_amounts
-from harness.providers.sim.nodes import NOT_READY_TAINT
 from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import SCALABLE
 from harness.rehearse.stage.standing import is_behind
@@ -66,12 +66,12 @@ def _is_about_pods(name: str) -> bool:
 
 
 def node_is_current(view: View, node: Json) -> bool:
-    taints = placement.taints_of(node)
+    taints = taints_of(node)
     keys = {taint["key"] for taint in taints}
     cordoned = bool(dig(node, "spec", "unschedulable"))
     return (
         NOT_READY_TAINT not in keys
-        and cordoned == (placement.CORDON_TAINT["key"] in keys)
+        and cordoned == (CORDON_TAINT["key"] in keys)
         and all(
             is_terminating(pod) or placement.tolerates(pod["spec"], taint)
             for taint in taints

@@ -8,7 +8,7 @@ import time
 from collections import defaultdict
 
 from harness.kube import Json
-from harness.kube.objects import condition_of, controller_of, dig, name_of
+from harness.kube.objects import controller_of, dig, has_condition, name_of
 from harness.kube.pods import is_finished, node_of, total
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.providers.sim.status import Container, status_patch
@@ -85,7 +85,7 @@ class Kubelets:
 
 
 def _was_scheduled(pod: Json) -> bool:
-    return condition_of(pod, "PodScheduled").get("status") == "True"
+    return has_condition(pod, "PodScheduled")
 
 
 def _belongs_to_a_job(pod: Json) -> bool:

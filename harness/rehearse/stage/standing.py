@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from harness.kube import placement
+from harness.kube.nodes import CORDON_TAINT
 from harness.kube.objects import Json, condition_of, dig, is_terminating, labels_of, name_of
 from harness.kube.pods import is_finished, is_ready, node_of
 from harness.rehearse.findings import Ref
@@ -16,7 +17,7 @@ from harness.rehearse.stage.view import View
 
 DAEMON_GENERATION = "pod-template-generation"
 STATEFUL_REVISION = "controller-revision-hash"
-_REVISION = "deployment.kubernetes.io/revision"
+DEPLOYMENT_REVISION = "deployment.kubernetes.io/revision"
 
 
 @dataclass
@@ -97,8 +98,8 @@ def _deployment(view: View, deployment: Json) -> Standing:
     if spec.get("paused"):
         return standing
 
-    revision = dig(deployment, "metadata", "annotations", _REVISION)
-    revisions = [dig(each, "metadata", "annotations", _REVISION) for each in sets]
+    revision = dig(deployment, "metadata", "annotations", DEPLOYMENT_REVISION)
+    revisions = [dig(each, "metadata", "annotations", DEPLOYMENT_REVISION) for each in sets]
     new = parts[revisions.index(revision)] if revision and revision in revisions else None
     old = [part for part in parts if part is not new]
     standing.outdated = [pod for part in old for pod in part.pods]
@@ -206,7 +207,7 @@ def _roll_daemons(daemon_set: Json, standing: Standing, by_node: list[list[Json]
 def _wants_daemon(template: Json, node: Json) -> bool:
     barring = placement.barring_taints(template, node)
     return placement.selects_node(template, node) and all(
-        taint["key"] == placement.CORDON_TAINT["key"] for taint in barring
+        taint["key"] == CORDON_TAINT["key"] for taint in barring
     )
 
 

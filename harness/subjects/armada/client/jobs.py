@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict, Unpack
 
 from harness.kube.builders import pod
+from harness.kube.nodes import HOSTNAME
 from harness.kube.objects import Json, labels_of
 from harness.kube.stress import Action
 from harness.subjects.armada.client.room import Room
 from harness.subjects.armada.client.target import Role
 
-_HOSTNAME = "kubernetes.io/hostname"
 _SMALL = {"cpu": "250m", "memory": "32Mi", "ephemeral-storage": "16Mi"}  # unasked, Armada would take 8Gi
 _STATES = {"submitted": "queued", "lease_returned": "queued"} | {
     name: name for name in ("queued", "leased", "pending", "running", "succeeded", "failed", "cancelled")
@@ -47,7 +47,7 @@ def job(name: str, role: Role | None = None, **options: Unpack[JobOptions]) -> S
         **(room.requests(options.get("slots", 1)) if room else {}),
         **options.get("requests", {}),
     }
-    selector = {"nodeSelector": {_HOSTNAME: labels_of(room.node)[_HOSTNAME]}} if room else {}
+    selector = {"nodeSelector": {HOSTNAME: labels_of(room.node)[HOSTNAME]}} if room else {}
     manifest = pod(
         name,
         requests=amounts,

@@ -9,17 +9,18 @@ from datetime import UTC, datetime
 
 from harness.history.watcher import Change, Watcher
 from harness.kube import Api, ApiError, Json, Unreachable
-from harness.kube.objects import dig, is_terminating, labels_of, name_of, uid_of
+from harness.kube.nodes import HOSTNAME
+from harness.kube.objects import (
+    dig,
+    is_terminating,
+    labels_of,
+    name_of,
+    uid_of,
+)
 from harness.kube.pods import is_finished, node_of, phase_of
 from harness.subjects.armada.scheduler.intake import Entry
 from harness.subjects.armada.scheduler.ledger import Ledger
-from harness.subjects.armada.scheduler.pods import (
-    HOSTNAME_LABEL,
-    RUN_LABEL,
-    container_statuses,
-    failure_of,
-    pod_for,
-)
+from harness.subjects.armada.scheduler.pods import RUN_LABEL, container_statuses, failure_of, pod_for
 from harness.subjects.armada.scheduler.settings import CLUSTER_ID, POOL, Settings
 
 _STUCK_SECONDS = 30  # past a pod's grace period
@@ -106,7 +107,7 @@ class Executor:
     def _create(self, run: str, pod: _Pod) -> None:
         name = pod.entry.runs[-1].node
         node = next((labels_of(node) for node in self.others("Node") if name_of(node) == name), {})
-        hostname, override = node.get(HOSTNAME_LABEL, name), self._settings.class_override
+        hostname, override = node.get(HOSTNAME, name), self._settings.class_override
         try:
             made = self._api.create(
                 pod_for(pod.entry, hostname=hostname, class_override=override, labels=self._labels)

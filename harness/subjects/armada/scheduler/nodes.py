@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from harness.checkers.rules.node_filters import accepts
-from harness.kube.objects import Json, condition_of, dig, labels_of, name_of
+from harness.kube.nodes import mirrors_a_condition, taints_of
+from harness.kube.objects import Json, dig, has_condition, labels_of, name_of
 from harness.kube.pods import effective_resources, is_finished, node_of
 from harness.kube.quantity import parse_amounts
 from harness.subjects.armada.scheduler.intake import resources_from
 from harness.subjects.armada.scheduler.model import Node, Resources
 
 _LEAST_CHARGE = Resources(millicpu=1000, memory=200 * 2**20)  # for a node's other pods, however few
-_PASSING_TAINT = "node.kubernetes.io/"  # cordons, pressure and outages
 
 
 def pool_of(nodes: Iterable[Json], foreign_pods: Iterable[Json]) -> list[Node]:
@@ -24,19 +24,17 @@ def pool_of(nodes: Iterable[Json], foreign_pods: Iterable[Json]) -> list[Node]:
 
 def _node(node: Json, charge: Resources) -> Node:
     allocatable = resources_from(parse_amounts(dig(node, "status", "allocatable")))
-    troubled = any(taint["key"].startswith(_PASSING_TAINT) for taint in _taints(node))
-    closed = (
-        troubled or node["spec"].get("unschedulable") or condition_of(node, "Ready").get("status") != "True"
-    )
+    troubled = any(mirrors_a_condition(taint) for taint in _taints(node))
+    closed = troubled or node["spec"].get("unschedulable") or not has_condition(node, "Ready")
     return Node(name_of(node), (allocatable - charge).at_least(Resources()), labels_of(node), bool(closed))
 
 
 def admits(node: Json, spec: Json) -> bool:
     """Whether selector, affinity and lasting taints let a pod onto the node."""
-    lasting = [taint for taint in _taints(node) if not taint["key"].startswith(_PASSING_TAINT)]
+    lasting = [taint for taint in _taints(node) if not mirrors_a_condition(taint)]
     at_its_best = node | {"spec": {"taints": lasting}}
     return spec.get("nodeName", "") in ("", name_of(node)) and accepts(at_its_best, {"spec": spec})
 
 
 def _taints(node: Json) -> Iterator[Json]:
-    return (taint for taint in node["spec"].get("taints") or () if taint["effect"] != "PreferNoSchedule")
+    return (taint for taint in taints_of(node) if taint["effect"] != "PreferNoSchedule")

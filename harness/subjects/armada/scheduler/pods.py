@@ -2,20 +2,20 @@
 
 import copy
 
+from harness.kube.nodes import HOSTNAME
 from harness.kube.objects import Json, dig
 from harness.kube.pods import containers_of
 from harness.subjects.armada.scheduler.intake import Entry
 from harness.subjects.armada.scheduler.settings import POOL
 
 RUN_LABEL = "armada_job_run_id"
-HOSTNAME_LABEL = "kubernetes.io/hostname"
 
 
 def pod_for(entry: Entry, *, hostname: str, class_override: str | None, labels: dict[str, str]) -> Json:
     job, spec = entry.job, copy.deepcopy(entry.spec)
     spec["restartPolicy"] = "Never"
     # Through a selector, kube-scheduler holds the pod back while a victim shuts down.
-    spec["nodeSelector"] = spec.get("nodeSelector", {}) | {HOSTNAME_LABEL: hostname}
+    spec["nodeSelector"] = spec.get("nodeSelector", {}) | {HOSTNAME: hostname}
     if class_override is not None:
         spec["priorityClassName"] = class_override
     variables = {"ARMADA_JOB_ID": job.id, "ARMADA_QUEUE": job.queue, "ARMADA_JOB_SET_ID": entry.job_set}

@@ -13,6 +13,7 @@ from harness.expect.pods import pods_of
 from harness.history.state import State
 from harness.kube import ApiError, Json
 from harness.kube.builders import pod
+from harness.kube.nodes import lists_image
 from harness.kube.objects import dig, name_of
 from harness.kube.pods import is_ready
 from harness.pki import Authority
@@ -134,7 +135,9 @@ class Installation:
             return
         self.cluster.require(Capability.LOCAL_IMAGES)
         # Only the tag of our own image says what is in it.
-        if not (self.image.is_ours and all(_has(node, self.image.name) for node in self.cluster.workers())):
+        if not (
+            self.image.is_ours and all(lists_image(node, self.image.name) for node in self.cluster.workers())
+        ):
             with self.cluster.recorder.step("load the pod-scaler's image"):
                 self.cluster.running.load_image(self.image.archive)
 
@@ -173,10 +176,6 @@ class Installation:
                 raise AssertionError("a request for 1Ki of memory was let through")
 
         self._expect.retrying("the API server reaches the webhook", raises_a_tiny_request, within=60)
-
-
-def _has(node: Json, image: str) -> bool:
-    return any(image in (one.get("names") or ()) for one in dig(node, "status", "images") or ())
 
 
 def _rolled_out(deployment: Json) -> Condition:

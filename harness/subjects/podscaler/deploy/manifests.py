@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from harness.kube import Json
 from harness.kube.builders import manifest
+from harness.kube.nodes import HOSTNAME
 from harness.pki import Credential
 from harness.tools import fingerprint
 
@@ -94,7 +95,7 @@ def _map_key(path: str) -> str:
 
 def deployment(image: str, flags: Sequence[str], cache: Mapping[str, str], *, is_ours: bool) -> Json:
     files = [{"key": _map_key(path), "path": path} for path in sorted(cache)]
-    spread = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
+    spread = {"maxSkew": 1, "topologyKey": HOSTNAME, "whenUnsatisfiable": "ScheduleAnyway"}
     arguments = [*_ARGUMENTS, *(_OWN_ARGUMENTS if is_ours else _ORIGINAL_ARGUMENTS), *flags]
     cache_name = cache_map(cache)["metadata"]["name"]
     annotations = {
