@@ -40,6 +40,11 @@ class Api:
         major, minor = re.findall(r"\d+", self.request("GET", "/version")["gitVersion"])[:2]
         return int(major), int(minor)
 
+    @property
+    def version_text(self) -> str:
+        """Such as `1.34`."""
+        return "{}.{}".format(*self.version)
+
     def resource(self, kind: str | Resource, api_version: str | None = None) -> Resource:
         if isinstance(kind, Resource):
             return kind

@@ -97,7 +97,7 @@ def _check_credentials(api: Api, whose: str) -> None:
 
 
 def _check_version(api: Api, wanted: str | None) -> None:
-    running = ".".join(map(str, api.version))
+    running = api.version_text
     if wanted and not f"{wanted.removeprefix('v')}.".startswith(f"{running}."):
         raise HarnessError(f"this cluster runs Kubernetes {running}, not {wanted}: leave the version out")
 

@@ -47,7 +47,7 @@ def rehearse(plan: Plan) -> Report:
     with tempfile.TemporaryDirectory(prefix="kube-harness-") as scratch:
         history = Path(scratch) / "history.jsonl"
         with control_plane(plan, history) as connection:
-            report.kubernetes = "{}.{}".format(*connection.api.version)
+            report.kubernetes = connection.api.version_text
             Rehearsal(connection, report).run(start, script, pools)
         apply_accepted(report, acceptances)
         if plan.output:

@@ -44,7 +44,7 @@ _SPECS = {
 
 def take_snapshot(api: Api) -> bytes:
     """JSON with one object on each line, so that messages about it can point at one."""
-    header = SNAPSHOT | {"kubernetes": "{}.{}".format(*api.version)}
+    header = SNAPSHOT | {"kubernetes": api.version_text}
     items = b",\n".join(orjson.dumps(outline(obj)) for obj in _objects(api))
     return orjson.dumps(header)[:-1] + b',"items":[\n' + items + b"\n]}\n"
 

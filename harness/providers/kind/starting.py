@@ -31,7 +31,7 @@ def start_cluster(request: ClusterRequest, home: Home, engine: Engine) -> KindCl
 
     look_for_crashes = partial(creation.refuse_if_crashing, engine, name)
     with closing(Api(home.path / "kubeconfig")) as api:
-        images.check_version(".".join(map(str, api.version)), str(request.version))
+        images.check_version(api.version_text, str(request.version))
         settling.await_registration(api, len(configuration["nodes"]), look_for_crashes)
         containers = settling.containers_by_node(api)
         state |= {

@@ -53,7 +53,7 @@ def control_plane(plan: Plan, history: Path) -> Iterator[Connection]:
         if provider == "kind":
             _remove_real_nodes(api)
         about = {"title": "Rehearsal", "provider": provider, "simulated": True}
-        about["kubernetes"] = "{}.{}".format(*api.version)
+        about["kubernetes"] = api.version_text
         recorder = stack.enter_context(Recorder(api, history, about=about, kinds=KINDS))
         yield Connection(api, recorder, stack.enter_context(recorder.follow()))
 
