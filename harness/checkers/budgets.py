@@ -20,11 +20,10 @@ from harness.kube.objects import (
     namespace_of,
     uid_of,
 )
-from harness.kube.pods import disruption_of, is_ready, phase_of
+from harness.kube.pods import EVICTION, disruption_of, is_ready, phase_of
 from harness.kube.selectors import selects
 from harness.terminal import table
 
-_REASON = "EvictionByEvictionAPI"
 _OWNERS = ("Deployment", "ReplicaSet", "StatefulSet", "ReplicationController")
 _SHOWN = 30
 
@@ -57,9 +56,9 @@ class Budgets(Checker):
     def observe(self, record: Record, now: Moment) -> None:
         ledger = {"Pod": self._pods, "PodDisruptionBudget": self._budgets}.get(record.kind, self._owners)
         timeline = ledger.apply(record, now, opening=self.is_opening(record))
-        if record.kind == "Pod" and disruption_of(record.body) == _REASON:
+        if record.kind == "Pod" and disruption_of(record.body) == EVICTION:
             before = timeline.as_of(now.position - 1)
-            if before and disruption_of(before) != _REASON and _spends(before):
+            if before and disruption_of(before) != EVICTION and _spends(before):
                 self._judge(before, now)
 
     def _judge(self, pod: Json, now: Moment) -> None:
@@ -132,11 +131,11 @@ def _spends(pod: Json) -> bool:
 
 
 def _evicted_while_healthy(timeline: Timeline[Json]) -> Json | None:
-    found = timeline.first(lambda pod: disruption_of(pod) == _REASON)
+    found = timeline.first(lambda pod: disruption_of(pod) == EVICTION)
     return found[1] if found and _spends(found[1]) else None
 
 
 def _health(pod: Json) -> str:
-    if disruption_of(pod) == _REASON:
+    if disruption_of(pod) == EVICTION:
         return "evicted"
     return "healthy" if is_ready(pod) else "terminating" if is_terminating(pod) else "not ready"

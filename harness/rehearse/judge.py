@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from harness.kube import Json
 from harness.kube.objects import annotations_of, controller_of, dig
-from harness.kube.pods import disruption_of
+from harness.kube.pods import PREEMPTION, disruption_of
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.kube.selectors import selects
 from harness.rehearse.explain import budgets, priorities, refusals, selection
@@ -163,7 +163,7 @@ class Judge:
 
     def _lost_pods(self) -> Iterator[Finding]:
         for ref, pod in self._view.happenings.departed:
-            if ref.kind == "Pod" and not controller_of(pod) and disruption_of(pod) != priorities.PREEMPTION:
+            if ref.kind == "Pod" and not controller_of(pod) and disruption_of(pod) != PREEMPTION:
                 yield Explanation(
                     f"It is removed from {pod['spec'].get('nodeName')} and has no controller, "
                     "so nothing replaces it. "

@@ -1,6 +1,5 @@
 """Collects the scheduler's victims, and looks for an allowed decision behind each."""
 
-import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,8 +19,7 @@ from harness.checkers.rules.placement import Pod
 from harness.checkers.rules.reprieve import TooManyTies
 from harness.history import Record
 from harness.kube.objects import Json, dig, name_of, uid_of
-
-_BLAME = re.compile(r"Preempted by pod (?P<uid>\S+) on node (?P<node>\S+)")
+from harness.kube.pods import preemptor_named_in
 
 
 @dataclass
@@ -77,12 +75,8 @@ class Preemption(Checker):
             self._past.nodes.apply(record, now, opening=opening)
         elif record.kind == "PodDisruptionBudget":
             self._past.budgets.apply(record, now, opening=opening)
-        elif (
-            record.type != "deleted"
-            and not opening
-            and (blame := _BLAME.match(record.body.get("message", "")))
-        ):
-            self._blame.setdefault(dig(record.body, "involvedObject", "uid"), set()).add(blame["uid"])
+        elif record.type != "deleted" and not opening and (preemptor := preemptor_named_in(record.body)):
+            self._blame.setdefault(dig(record.body, "involvedObject", "uid"), set()).add(preemptor)
 
     def finish(self) -> None:
         while self._waiting:

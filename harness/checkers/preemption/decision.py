@@ -8,7 +8,7 @@ from harness.checkers.rules.placement import Pod
 from harness.checkers.rules.preemption import Cost, Outcome, Site, may_lose_to, outcomes_on
 from harness.checkers.rules.reprieve import Effort, TooManyTies
 from harness.kube.objects import Json, is_terminating
-from harness.kube.pods import disruption_of
+from harness.kube.pods import PREEMPTION, disruption_of
 
 _STEPS_A_POD = 20
 _EXHAUSTIVE_UP_TO = 100  # nodes; above that the scheduler compares only a sample
@@ -22,7 +22,7 @@ class Decision(NamedTuple):
 
 
 def is_marked(pod: Json) -> bool:
-    return disruption_of(pod) == "PreemptionByScheduler"
+    return disruption_of(pod) == PREEMPTION
 
 
 def may_preempt(preemptor: Pod, victim: Pod) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from harness.kube import placement
 from harness.kube.objects import Json, controller_of, dig, name_of, namespace_of
-from harness.kube.pods import disruption_of, is_ready, priority_of
-from harness.rehearse.explain.priorities import PREEMPTION, preemptor_of
+from harness.kube.pods import PREEMPTION, disruption_of, is_ready, priority_of
+from harness.rehearse.explain.priorities import preemptor_of
 from harness.rehearse.explain.room import explain_pending
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.findings import Ref, counted, listed

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from harness.kube.objects import Json, dig, name_of, title_of, uid_of
-from harness.kube.pods import disruption_of, node_of, priority_of
+from harness.kube.pods import PREEMPTION, disruption_of, node_of, priority_of
 from harness.rehearse.explain.words import (
     HIGHEST_USER_PRIORITY,
     Explanation,
@@ -16,8 +16,6 @@ from harness.rehearse.explain.words import (
 from harness.rehearse.findings import Finding, Ref, counted, listed
 from harness.rehearse.inputs.manifest import template_of
 from harness.rehearse.stage.view import Happenings, View
-
-PREEMPTION = "PreemptionByScheduler"
 
 Party = tuple[Ref, Json]  # a pod with its workload
 

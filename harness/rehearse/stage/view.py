@@ -1,6 +1,5 @@
 """The cluster as recorded so far, indexed so that the work after a change is in proportion to the change."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -17,7 +16,15 @@ from harness.kube.objects import (
     revision_of,
     uid_of,
 )
-from harness.kube.pods import effective_resources, is_finished, is_ready, node_of, phase_of, total
+from harness.kube.pods import (
+    effective_resources,
+    is_finished,
+    is_ready,
+    node_of,
+    phase_of,
+    preemptor_named_in,
+    total,
+)
 from harness.kube.quantity import Amounts, parse_quantity
 from harness.kube.selectors import selects
 from harness.rehearse.findings import Ref
@@ -28,7 +35,6 @@ BUDGET = "PodDisruptionBudget"
 
 Pods = dict[str, Json]  # by uid
 
-_PREEMPTOR = re.compile(r"Preempted by pod (\S+)")
 _TO_CHECK = (*CONTROLLERS, BUDGET, "ResourceQuota", "Node", "PersistentVolumeClaim")
 
 
@@ -146,8 +152,8 @@ class View:
         subject = dig(event, "involvedObject", "uid")
         if event.get("reason") == "FailedCreate":
             self.failed_to_create.add(subject)
-        elif preemptor := _PREEMPTOR.match(event.get("message", "")):
-            self.happenings.preempted_by.setdefault(subject, preemptor[1])
+        elif preemptor := preemptor_named_in(event):
+            self.happenings.preempted_by.setdefault(subject, preemptor)
 
     def _see(self, obj: Json, *, gone: bool) -> None:
         ref, uid = Ref.of(obj), uid_of(obj)

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from harness.kube import Json, pods
 from harness.kube.objects import condition_of, is_terminating
+from harness.kube.pods import EVICTION, PREEMPTION
 
 
 class Phase(StrEnum):
@@ -24,11 +25,11 @@ class Fate(StrEnum):
 
 
 _FATE_BY_REASON = {
-    "PreemptionByScheduler": Fate.PREEMPTED,
+    PREEMPTION: Fate.PREEMPTED,
     "Preempting": Fate.PREEMPTED,
     "TerminationByKubelet": Fate.PRESSURE,
     "Evicted": Fate.PRESSURE,
-    "EvictionByEvictionAPI": Fate.EVICTED,
+    EVICTION: Fate.EVICTED,
     "DeletionByTaintManager": Fate.TAINTED,
 }
 

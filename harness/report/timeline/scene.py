@@ -1,6 +1,5 @@
 """Reduce a history, in one pass, to what can be drawn."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,10 +7,10 @@ from dataclasses import dataclass, field
 from harness.errors import HarnessError
 from harness.history import Record
 from harness.kube import Json
+from harness.kube.pods import preemptor_named_in
 from harness.kube.quantity import parse_quantity
 from harness.report.timeline.lives import Life
 
-_PREEMPTOR = re.compile(r"Preempted by pod (\S+) on node")
 _PRESSURES = {
     "MemoryPressure": "memory pressure",
     "DiskPressure": "disk pressure",
@@ -151,8 +150,8 @@ class _Reader:
     def _event(self, record: Record) -> None:
         event = record.body
         subject, message = event.get("involvedObject", {}), event.get("message") or ""
-        if event.get("reason") == "Preempted" and (match := _PREEMPTOR.match(message)):
-            self._preemptors.setdefault(subject.get("uid", ""), match[1])
+        if event.get("reason") == "Preempted" and (preemptor := preemptor_named_in(event)):
+            self._preemptors.setdefault(subject.get("uid", ""), preemptor)
         elif event.get("reason") == "FailedCreate" and record.type in ("added", "modified"):
             self._scene.refusals.append(Remark(record.at, subject.get("name", ""), message))
 
