@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import lru_cache
 
@@ -51,3 +51,8 @@ def format_quantity(amount: Fraction | int, resource: str = "") -> str:
 def mebibytes(count: float | Fraction) -> str:
     """Measured bytes, rounded for a message."""
     return f"{round(count / (1 << 20))}Mi"
+
+
+def share(amount: int | str, whole: int, rounded: Callable[[Fraction], int] = math.ceil) -> int:
+    """A count, or a percentage of the whole."""
+    return amount if isinstance(amount, int) else rounded(Fraction(int(amount.rstrip("%")) * whole, 100))

@@ -1,6 +1,7 @@
 """How many healthy pods a PodDisruptionBudget requires."""
 
 from harness.kube.objects import Json
+from harness.kube.quantity import share
 
 
 def counts_replicas(spec: Json) -> bool:
@@ -9,11 +10,7 @@ def counts_replicas(spec: Json) -> bool:
 
 
 def desired_healthy(spec: Json, expected: int) -> int:
-    if "maxUnavailable" in spec:
-        return max(0, expected - _share(spec["maxUnavailable"], expected))
-    return _share(spec.get("minAvailable", 0), expected)
-
-
-def _share(figure: int | str, total: int) -> int:
     """A percentage rounds up, for both kinds of limit."""
-    return figure if isinstance(figure, int) else -(-int(figure.removesuffix("%")) * total // 100)
+    if "maxUnavailable" in spec:
+        return max(0, expected - share(spec["maxUnavailable"], expected))
+    return share(spec.get("minAvailable", 0), expected)

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from harness.kube import placement
 from harness.kube.objects import Json, controller_of, dig, name_of, namespace_of
 from harness.kube.pods import PREEMPTION, disruption_of, is_ready, priority_of
+from harness.kube.quantity import share
 from harness.rehearse.explain.priorities import preemptor_of
 from harness.rehearse.explain.room import explain_pending
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.findings import Ref, counted, listed
 from harness.rehearse.stage.bookkeeping import counts_replicas, unscalable_pods
-from harness.rehearse.stage.standing import share, standing_of
+from harness.rehearse.stage.standing import standing_of
 from harness.rehearse.stage.view import View
 
 _MOST_REPLICAS_TRIED = 1000

@@ -4,14 +4,13 @@ This follows the controllers' own arithmetic, but only to know when to stop wait
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from fractions import Fraction
 
 from harness.kube import placement
 from harness.kube.nodes import CORDON_TAINT
 from harness.kube.objects import Json, condition_of, dig, is_terminating, labels_of, name_of
 from harness.kube.pods import is_finished, is_ready, node_of
+from harness.kube.quantity import share
 from harness.rehearse.findings import Ref
 from harness.rehearse.stage.view import View
 
@@ -42,11 +41,6 @@ def standing_of(view: View, workload: Json) -> Standing:
 
 def is_behind(obj: Json) -> bool:
     return bool((dig(obj, "status", "observedGeneration") or 0) < obj["metadata"]["generation"])
-
-
-def share(amount: int | str, whole: int, rounded: Callable[[Fraction], int] = math.ceil) -> int:
-    """A count, or a percentage of the whole."""
-    return amount if isinstance(amount, int) else rounded(Fraction(int(amount.rstrip("%")) * whole, 100))
 
 
 def leeway(workload: Json, wanted: int) -> tuple[int, int]:

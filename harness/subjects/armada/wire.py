@@ -42,6 +42,11 @@ def to_json(message: Any) -> Json:
     return result
 
 
+def spec_of(job: Any) -> Json:
+    """The pod spec of a Job or a JobSubmitRequestItem."""
+    return to_json(job.pod_specs[0] if job.pod_specs else job.pod_spec)
+
+
 def _plain(value: Any) -> Any:
     match getattr(value, "DESCRIPTOR", None):
         case None:

@@ -5,7 +5,7 @@ from typing import Any
 from harness.kube.objects import Json
 from harness.kube.pods import effective_resources
 from harness.subjects.armada.client.target import DEFAULT, PREEMPTIBLE, Target
-from harness.subjects.armada.wire import to_json
+from harness.subjects.armada.wire import spec_of
 
 TOPIC = "armada"
 
@@ -24,11 +24,6 @@ def note_of(kind: str, event: Any, target: Target) -> Json:
     if kind == "preempted":
         return note | {"reason": event.reason}
     return note  # a failure's reason may quote the container's output
-
-
-def spec_of(job: Any) -> Json:
-    """Of the API's Job."""
-    return to_json(job.pod_specs[0] if job.pod_specs else job.pod_spec)
 
 
 def _submission(job: Any, target: Target) -> Json:

@@ -12,7 +12,7 @@ from harness.kube.quantity import Amounts
 from harness.subjects.armada.scheduler.gangs import FAIL_FAST, gang_of
 from harness.subjects.armada.scheduler.model import Job, Resources
 from harness.subjects.armada.scheduler.settings import DEFAULT_CLASS, STOCK_CLASSES, Settings
-from harness.subjects.armada.scheduler.validation import spec_of
+from harness.subjects.armada.wire import spec_of
 
 _GPU = "nvidia.com/gpu"
 _DEFAULT_RESOURCES = {"cpu": "1", "memory": "1Gi", "ephemeral-storage": "8Gi"}

@@ -13,7 +13,7 @@ from harness.kube.quantity import parse_amounts
 from harness.subjects.armada.scheduler.gangs import check_gangs
 from harness.subjects.armada.scheduler.refusal import Refusal
 from harness.subjects.armada.scheduler.settings import Settings
-from harness.subjects.armada.wire import to_json
+from harness.subjects.armada.wire import spec_of
 
 _LONGEST_JOB_SET = 1024
 _LONGEST_CLIENT_ID = 100
@@ -39,10 +39,6 @@ def validate(request: Any, settings: Settings) -> None:
             raise Refusal(fault)
         if item.ingress or item.services:
             raise Refusal("this scheduler makes no ingresses or services", grpc.StatusCode.UNIMPLEMENTED)
-
-
-def spec_of(item: Any) -> Json:
-    return to_json(item.pod_specs[0] if item.pod_specs else item.pod_spec)
 
 
 def _faults(item: Any, settings: Settings) -> Iterator[str]:
