@@ -1,6 +1,5 @@
 """What a rehearsal has to say."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -68,15 +67,3 @@ class Report:
     def assume(self, sentence: str) -> None:
         if sentence not in self.assumptions:
             self.assumptions.append(sentence)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(words: Iterable[str], *, most: int = 6) -> str:
-    """`a, b and c`, cut short where there are many."""
-    every = list(dict.fromkeys(words))
-    if len(every) > most:
-        every[most - 1 :] = [f"{len(every) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(every[:-1]), *every[-1:]]))

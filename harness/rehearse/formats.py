@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from xml.etree import ElementTree
 
-from harness.rehearse.findings import START, Finding, Report, counted, listed
+from harness.rehearse.findings import START, Finding, Report
+from harness.rehearse.wording import counted, listed
 
 VERSION = 1
 UNTESTED = (

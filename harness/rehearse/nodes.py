@@ -12,8 +12,9 @@ from harness.kube.nodes import (
 from harness.kube.objects import Json, dig, labels_of
 from harness.kube.quantity import parse_quantity
 from harness.providers.sim.nodes import simulated_node
-from harness.rehearse.findings import Report, counted, listed
+from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import Manifest
+from harness.rehearse.wording import counted, listed
 
 MAX_NODES = 1000
 ZONE = "topology.kubernetes.io/zone"

@@ -9,7 +9,7 @@ from harness.kube import ApiError, Json
 from harness.kube.objects import dig
 from harness.rehearse import nodes
 from harness.rehearse.disruptions import Disruptions
-from harness.rehearse.findings import START, Ref, Report, listed
+from harness.rehearse.findings import START, Ref, Report
 from harness.rehearse.fitting import fitting_pools
 from harness.rehearse.inputs import adaptation, validation
 from harness.rehearse.inputs.manifest import ROLLING, WORKLOADS, Bundle, Manifest
@@ -21,6 +21,7 @@ from harness.rehearse.stage.barriers import Barriers
 from harness.rehearse.stage.connection import Connection
 from harness.rehearse.stage.loading import Loader
 from harness.rehearse.stage.settling import MAX_PODS, Settler
+from harness.rehearse.wording import listed
 from harness.terminal import progress
 
 Script = Sequence[tuple[Step, Bundle]]  # the bundle is empty but for --apply

@@ -10,8 +10,8 @@ from harness.kube.objects import Json, name_of, namespace_of
 from harness.kube.pods import containers_of
 from harness.kube.quantity import format_quantity, parse_quantity
 from harness.rehearse.explain.words import Explanation
-from harness.rehearse.findings import listed
 from harness.rehearse.stage.view import View
+from harness.rehearse.wording import listed
 
 Sources = dict[Slot, str]  # the LimitRange that fills each figure
 

@@ -9,8 +9,15 @@ from harness.kube.objects import Json, condition_of, dig, labels_of, name_of, na
 from harness.kube.pods import node_of
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.kube.selectors import requirement_holds
-from harness.rehearse.findings import Ref, listed
+from harness.rehearse.explain.words import (
+    requirement_wording,
+    requirements_wording,
+    selector_terms,
+    selector_wording,
+)
+from harness.rehearse.findings import Ref
 from harness.rehearse.stage.view import View
+from harness.rehearse.wording import listed
 
 
 class Obstacle(NamedTuple):
@@ -99,7 +106,7 @@ class Obstacles:
             volume = self._view.get(Ref("", "PersistentVolume", dig(claim, "spec", "volumeName") or ""))
             terms = dig(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms") or []
             if not placement.matches_any(terms, node):
-                where = _wording(terms[0].get("matchExpressions") or terms[0]["matchFields"])
+                where = requirements_wording(terms[0].get("matchExpressions") or terms[0]["matchFields"])
                 fact = f"out of reach of PersistentVolumeClaim {name}, whose volume needs {where}"
                 return Obstacle(fact, f"keep a spare node with {where}")
         return None
@@ -195,25 +202,3 @@ class Obstacles:
 
     def _who(self, pods: Iterable[Json]) -> str:
         return listed(sorted(Ref.of(self._view.workload(pod)).seen_from(self._namespace) for pod in pods))
-
-
-def selector_terms(selector: Json | None) -> list[Json]:
-    """A label selector as a list of requirements."""
-    labels = dig(selector, "matchLabels") or {}
-    plain = [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()]
-    return plain + (dig(selector, "matchExpressions") or [])
-
-
-def selector_wording(selector: Json | None) -> str:
-    return _wording(selector_terms(selector))
-
-
-def requirement_wording(requirement: Json) -> str:
-    key, operator, values = requirement["key"], requirement["operator"], requirement.get("values")
-    if operator == "In" and values and len(values) == 1:
-        return f"{key}={values[0]}"
-    return f"{key} {operator} ({', '.join(values)})" if values else f"{key} {operator}"
-
-
-def _wording(requirements: Iterable[Json]) -> str:
-    return listed(map(requirement_wording, requirements))

@@ -11,10 +11,11 @@ from harness.rehearse.explain import limits
 from harness.rehearse.explain.priorities import class_for
 from harness.rehearse.explain.room import holders
 from harness.rehearse.explain.words import Explanation, amounts
-from harness.rehearse.findings import Ref, listed
+from harness.rehearse.findings import Ref
 from harness.rehearse.stage.admission import Refusal
 from harness.rehearse.stage.bookkeeping import charged_pods
 from harness.rehearse.stage.view import View
+from harness.rehearse.wording import listed
 
 _EXCEEDED = re.compile(r"exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: (\S+)")
 _UNSTATED = re.compile(r"failed quota: (\S+): must specify (.+)")

@@ -6,10 +6,10 @@ from typing import Any
 
 from harness.kube.objects import Json, dig, name_of
 from harness.kube.selectors import requirement_holds, selects
-from harness.rehearse.explain.obstacles import requirement_wording, selector_terms, selector_wording
-from harness.rehearse.explain.words import Explanation
-from harness.rehearse.findings import Ref, listed
+from harness.rehearse.explain.words import Explanation, requirement_wording, selector_terms, selector_wording
+from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import Manifest
+from harness.rehearse.wording import listed
 
 Labels = Mapping[str, str]
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from harness.kube.objects import Json, dig, labels_of
 from harness.kube.selectors import selects
 from harness.rehearse.explain.words import Explanation
-from harness.rehearse.findings import Finding, Ref, listed
+from harness.rehearse.findings import Finding, Ref
 from harness.rehearse.inputs.adaptation import WEBHOOKS
 from harness.rehearse.inputs.manifest import Manifest
+from harness.rehearse.wording import listed
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 

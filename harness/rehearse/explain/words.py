@@ -1,13 +1,14 @@
 """Phrases that several explanations share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
-from harness.kube.objects import Json
+from harness.kube.objects import Json, dig
 from harness.kube.pods import priority_of
 from harness.kube.quantity import format_quantity
-from harness.rehearse.findings import Finding, Ref, listed
+from harness.rehearse.findings import Finding, Ref
+from harness.rehearse.wording import listed
 
 HIGHEST_USER_PRIORITY = 1_000_000_000
 
@@ -18,7 +19,7 @@ class Explanation(NamedTuple):
     evidence: str = ""
 
     def finding(self, kind: str, ref: Ref, lead: str = "") -> Finding:
-        mend = f"{self.mend[0].upper()}{self.mend[1:]}."
+        mend = f"{sentence(self.mend)}."
         return Finding(kind, str(ref), f"{lead} {self.cause}".strip(), mend, self.evidence)
 
 
@@ -37,3 +38,25 @@ def some_of(count: int, whole: int) -> str:
 
 def sentence(text: str) -> str:
     return f"{text[0].upper()}{text[1:]}"
+
+
+def selector_terms(selector: Json | None) -> list[Json]:
+    """A label selector as a list of requirements."""
+    labels = dig(selector, "matchLabels") or {}
+    plain = [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()]
+    return plain + (dig(selector, "matchExpressions") or [])
+
+
+def selector_wording(selector: Json | None) -> str:
+    return requirements_wording(selector_terms(selector))
+
+
+def requirement_wording(requirement: Json) -> str:
+    key, operator, values = requirement["key"], requirement["operator"], requirement.get("values")
+    if operator == "In" and values and len(values) == 1:
+        return f"{key}={values[0]}"
+    return f"{key} {operator} ({', '.join(values)})" if values else f"{key} {operator}"
+
+
+def requirements_wording(requirements: Iterable[Json]) -> str:
+    return listed(map(requirement_wording, requirements))

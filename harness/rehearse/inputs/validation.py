@@ -12,8 +12,9 @@ from harness.errors import HarnessError
 from harness.kube import Api, ApiError, Json
 from harness.kube.objects import dig
 from harness.kube.resources import WELL_KNOWN, group_path
-from harness.rehearse.findings import Report, listed
+from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import WORKLOADS, Manifest
+from harness.rehearse.wording import listed
 
 Keys = list[str | int]
 
