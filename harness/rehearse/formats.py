@@ -14,8 +14,7 @@ VERSION = 1
 UNTESTED = (
     "The nodes are simulated and no image was run: every pod starts and is Ready. That leaves untested: real "
     "usage, crashes and probes, eviction under node pressure, traffic, webhooks and operators, "
-    "autoscaling, and "
-    "admission settings that only your provider has."
+    "autoscaling, and admission settings that only your provider has."
 )
 SUFFIXES = {"text": "txt", "json": "json", "junit": "xml", "markdown": "md"}
 

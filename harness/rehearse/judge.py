@@ -104,9 +104,8 @@ class Judge:
 
     def _explain(self, ref: Ref) -> Iterator[Finding]:
         if workload := self._view.get(ref):
-            rolled = self._templates.get(ref, _version_of(self._view, workload)) != _version_of(
-                self._view, workload
-            )
+            version = _version_of(self._view, workload)
+            rolled = self._templates.get(ref, version) != version
             yield from explain_workload(self._view, workload, self._settler.refusals.get(ref), rolled=rolled)
 
     def _conditions(self) -> Iterator[Finding]:
@@ -166,8 +165,7 @@ class Judge:
             if ref.kind == "Pod" and not controller_of(pod) and disruption_of(pod) != PREEMPTION:
                 yield Explanation(
                     f"It is removed from {pod['spec'].get('nodeName')} and has no controller, "
-                    "so nothing replaces it. "
-                    "kubectl drain refuses such a pod without --force.",
+                    "so nothing replaces it. kubectl drain refuses such a pod without --force.",
                     "run it under a Deployment, StatefulSet or Job",
                 ).finding("pod-lost", ref)
 
@@ -184,8 +182,7 @@ class Judge:
                 quota = refusal.message.removeprefix("exceeded quota: ").partition(",")[0]
                 cause = (
                     f"Slow, not stuck: its terminating pods still count against ResourceQuota {quota}, "
-                    "so each "
-                    f"replacement is refused for up to the grace period of {grace}s, "
+                    f"so each replacement is refused for up to the grace period of {grace}s, "
                     "and then waits out a back-off."
                 )
                 mend = f"leave room for one more pod in ResourceQuota {quota}"

@@ -98,9 +98,8 @@ class Translation:
             },
         }
         mounts = [self._mount(node.name, _SETTINGS)]
-        if (
-            not self.engine.rootless
-        ):  # in a user namespace, a covered /proc file would stop pods mounting /proc
+        # In a user namespace, a covered /proc file would stop pods mounting /proc.
+        if not self.engine.rootless:
             self.home.write(f"nodes/{node.name}.meminfo", _meminfo(node.memory))
             mounts.append(self._mount(f"{node.name}.meminfo", "/proc/meminfo"))
         return {"role": "worker", "extraMounts": mounts, "kubeadmConfigPatches": [json.dumps(join)]}

@@ -119,11 +119,8 @@ def _unworkable(view: View, budget: Json, title: str) -> Explanation | None:
 
 
 def _loosening(view: View, budget: Json, pod: Json, autoscaled: Mapping[Ref, tuple[int, int]]) -> str:
-    floor, expected, workload = (
-        budget["spec"].get("minAvailable"),
-        budget["status"]["expectedPods"],
-        view.workload(pod),
-    )
+    floor, expected = budget["spec"].get("minAvailable"), budget["status"]["expectedPods"]
+    workload = view.workload(pod)
     title = f"PodDisruptionBudget {name_of(budget)}"
     if workload is pod or "replicas" not in workload["spec"]:
         return f"lower minAvailable of {title} to {max(expected - 1, 0)}"

@@ -95,8 +95,8 @@ def explain_default_limit(view: View, refused: Json) -> Explanation | None:
             asked, limit = (format_quantity(amount, slot.resource) for amount in (request, figures[slot]))
             return Explanation(
                 f"Container {slot.container} requests {slot.resource} {asked} and names no limit, "
-                "so LimitRange "
-                f"{limit_range} gives it the default limit of {limit}, which is below the request.",
+                f"so LimitRange {limit_range} gives it the default limit of {limit}, "
+                "which is below the request.",
                 f"give container {slot.container} limits.{slot.resource} of at least {asked}",
             )
     return None

@@ -37,10 +37,9 @@ def explain_inversion(workload: Json, pods: Sequence[Json], classes: Sequence[Js
     origin = "" if spec.get("priorityClassName") else ", the global default"
     return Explanation(
         f"{sentence(some_of(len(stale), len(pods)))} still run{'s' * (len(stale) == 1)} at "
-        f"{rank(stale[0])}, but a replacement would get "
-        f"{found['value']} from PriorityClass {name_of(found)}{origin}. When room is short, "
-        "any new pod can preempt "
-        "one, and its replacement then preempts the next.",
+        f"{rank(stale[0])}, but a replacement would get {found['value']} "
+        f"from PriorityClass {name_of(found)}{origin}. When room is short, "
+        "any new pod can preempt one, and its replacement then preempts the next.",
         f"restart {workload['kind']} {name_of(workload)} while there is room, "
         "before any other workload takes that class",
     ).finding("priority-inverted", Ref.of(workload))

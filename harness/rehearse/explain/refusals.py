@@ -153,8 +153,8 @@ def explain_overshoot(quota: Json, before: Amounts) -> Explanation | None:
         if name in before and used.get(name, 0) > max(ceiling, before[name]):
             return Explanation(
                 f"Usage of {name} rose to {format_quantity(used[name], name)}, past the ceiling of "
-                f"{format_quantity(ceiling, name)}: the quota controller overwrote a charge with a stale "
-                "count.",
+                f"{format_quantity(ceiling, name)}: the quota controller overwrote a charge with "
+                "a stale count.",
                 f"raise ResourceQuota {name_of(quota)} to {amounts({name: used[name]})}; "
                 "those pods are normally refused",
             )

@@ -39,8 +39,7 @@ def explain_deadlocks(
                 if serves and home in covered and selects(webhook.get("objectSelector", {}), labels):
                     yield Explanation(
                         f"It serves the webhook {webhook['name']} of {configuration.kind} "
-                        f"{configuration.ref.name}, which has "
-                        "failurePolicy Fail and covers its own pods. "
+                        f"{configuration.ref.name}, which has failurePolicy Fail and covers its own pods. "
                         "Once they are all down none can be created, "
                         f"and neither can any other covered pod in Namespace {listed(covered)}.",
                         f"exclude Namespace {home} in that webhook's namespaceSelector",

@@ -57,10 +57,8 @@ def _stuck(
             f" {_strategy(workload, standing.wanted)}, so an extra pod must be Ready before an old one goes."
         )
     if refusal:
-        explanation, roomless = (
-            explain_refusal(view, refusal, 1 if needs_extra else refusal.missing),
-            lacks_headroom(refusal),
-        )
+        explanation = explain_refusal(view, refusal, 1 if needs_extra else refusal.missing)
+        roomless = lacks_headroom(refusal)
     elif pending:
         explanation = explain_pending(view, pending[:1] if needs_extra else pending)
         explanation = explanation._replace(
@@ -69,10 +67,8 @@ def _stuck(
         roomless = not survey(view, pending[0]).hopeless
     else:
         unready = listed(name_of(pod) for pod in standing.pods if not is_ready(pod))
-        explanation, roomless = (
-            Explanation(f"It waits for Pod {unready} to be Ready.", "mend or delete that pod"),
-            False,
-        )
+        explanation = Explanation(f"It waits for Pod {unready} to be Ready.", "mend or delete that pod")
+        roomless = False
     if needs_extra and roomless:
         explanation = explanation._replace(
             mend=f"{explanation.mend}, or roll with maxSurge: 0 and maxUnavailable: 1"

@@ -107,10 +107,8 @@ class Loader:
         self._settler.await_controllers()
 
     def _load_admission_policies(self, bundle: Bundle) -> None:
-        policies, bindings = (
-            bundle.of("ValidatingAdmissionPolicy"),
-            bundle.of("ValidatingAdmissionPolicyBinding"),
-        )
+        policies = bundle.of("ValidatingAdmissionPolicy")
+        bindings = bundle.of("ValidatingAdmissionPolicyBinding")
         for policy in policies:
             parameters = dig(policy.spec, "paramKind", "kind")
             if parameters is None or (parameters in WELL_KNOWN and parameters != "Secret"):

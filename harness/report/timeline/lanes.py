@@ -110,9 +110,8 @@ def _draw_gauge(
     """A stepped figure against its dashed limit, red wherever it is on the wrong side."""
     floor = canvas.y + height
     peak = max(max(reading.value, reading.limit) for reading in readings) or 1
-    stretches: list[list[tuple[Reading, float]]] = [
-        []
-    ]  # each reading with its end; a break where none was taken
+    # Each reading with its end. A new stretch begins where none was taken.
+    stretches: list[list[tuple[Reading, float]]] = [[]]
     for reading, following in zip(readings, [*(one.at for one in readings[1:]), canvas.seconds], strict=True):
         stale = following - reading.at > good_for
         stretches[-1].append((reading, reading.at + 1 if stale else following))

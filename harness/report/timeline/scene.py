@@ -190,10 +190,8 @@ class _Reader:
             for e in body.get("errors", ())
         ]
         start, end = float(body.get("from", record.at - 1)), float(body.get("until", record.at))
-        counts, latencies = (
-            (int(body["requests"]), int(body["failures"])),
-            (float(body["p50_ms"]), float(body["p95_ms"])),
-        )
+        counts = int(body["requests"]), int(body["failures"])
+        latencies = float(body["p50_ms"]), float(body["p95_ms"])
         self._scene.loads[str(body["name"])].append(Second(start, end, *counts, *latencies, errors))
 
     def _load_run(self, record: Record) -> None:
