@@ -4,6 +4,7 @@ from collections.abc import Callable
 from itertools import count
 
 from harness.kube import ApiError, Json
+from harness.kube.builders import manifest
 from harness.kube.objects import condition_of, dig
 from harness.rehearse.stage.connection import Connection
 from harness.rehearse.stage.view import OWN
@@ -15,16 +16,11 @@ _POLL_SECONDS = 0.02
 
 
 def priority_class(name: str, value: int) -> Json:
-    return {
-        "apiVersion": "scheduling.k8s.io/v1",
-        "kind": "PriorityClass",
-        "metadata": {"name": name},
-        "value": value,
-    }
+    return manifest("scheduling.k8s.io/v1", "PriorityClass", name, value=value)
 
 
 def namespace_named(name: str) -> Json:
-    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+    return manifest("v1", "Namespace", name)
 
 
 def service_account(namespace: str, name: str) -> Json:
@@ -105,9 +101,7 @@ class Barriers:
             ("ValidatingAdmissionPolicy", policy),
             ("ValidatingAdmissionPolicyBinding", binding),
         ):
-            self._api.create(
-                {"apiVersion": _POLICY_API, "kind": kind, "metadata": {"name": name}, "spec": spec}
-            )
+            self._api.create(manifest(_POLICY_API, kind, name, spec=spec))
         self._admission(
             "admission policies to take effect", service_account(OWN, name), lambda text: name in text
         )

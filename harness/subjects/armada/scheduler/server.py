@@ -11,6 +11,7 @@ from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.kube import Api, ApiError, Json
+from harness.kube.builders import manifest
 from harness.subjects.armada.scheduler.api import build_server
 from harness.subjects.armada.scheduler.executor import Executor
 from harness.subjects.armada.scheduler.intake import new_id
@@ -97,14 +98,9 @@ def _provide_classes(api: Api, settings: Settings, labels: dict[str, str]) -> No
     """Make the PriorityClasses that pods will name, where the cluster lacks them."""
     names = settings.classes if settings.class_override is None else filter(None, [settings.class_override])
     for name in names:
-        manifest = {
-            "apiVersion": "scheduling.k8s.io/v1",
-            "kind": "PriorityClass",
-            "metadata": {"name": name, "labels": labels},
-            "value": settings.classes.get(name, STOCK_CLASSES[0]).priority,
-        }
+        value = settings.classes.get(name, STOCK_CLASSES[0]).priority
         try:
-            api.create(manifest)
+            api.create(manifest("scheduling.k8s.io/v1", "PriorityClass", name, labels=labels, value=value))
         except ApiError as error:
             if error.status != 409:
                 raise
