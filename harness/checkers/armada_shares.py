@@ -15,14 +15,7 @@ from harness.checkers.core.checker import Checker
 from harness.checkers.core.coverage import Coverage
 from harness.checkers.core.order import Moment
 from harness.history import Record
-from harness.kube.objects import (
-    Json,
-    dig,
-    has_condition,
-    labels_of,
-    name_of,
-    uid_of,
-)
+from harness.kube.objects import Json, dig, has_condition, labels_of, name_of, uid_of
 from harness.kube.pods import effective_resources, is_finished, node_of, total
 from harness.kube.quantity import Amounts, parse_amounts
 

@@ -5,10 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from harness.errors import HarnessError
-from harness.kube.nodes import (
-    mirrors_a_condition,
-    taints_of,
-)
+from harness.kube.nodes import mirrors_a_condition, taints_of
 from harness.kube.objects import Json, dig, labels_of
 from harness.kube.quantity import parse_quantity
 from harness.providers.sim.nodes import simulated_node

@@ -10,13 +10,7 @@ from datetime import UTC, datetime
 from harness.history.watcher import Change, Watcher
 from harness.kube import Api, ApiError, Json, Unreachable
 from harness.kube.nodes import HOSTNAME
-from harness.kube.objects import (
-    dig,
-    is_terminating,
-    labels_of,
-    name_of,
-    uid_of,
-)
+from harness.kube.objects import dig, is_terminating, labels_of, name_of, uid_of
 from harness.kube.pods import is_finished, node_of, phase_of
 from harness.subjects.armada.scheduler.intake import Entry
 from harness.subjects.armada.scheduler.ledger import Ledger
