@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from xml.etree import ElementTree
 
-from harness.rehearse.findings import START, Finding, Report, counted, listed
+from harness.rehearse.findings import START, Finding, Report
+from harness.rehearse.wording import counted, listed
 
 VERSION = 1
 UNTESTED = (
     "The nodes are simulated and no image was run: every pod starts and is Ready. That leaves untested: real "
     "usage, crashes and probes, eviction under node pressure, traffic, webhooks and operators, "
-    "autoscaling, and "
-    "admission settings that only your provider has."
+    "autoscaling, and admission settings that only your provider has."
 )
 SUFFIXES = {"text": "txt", "json": "json", "junit": "xml", "markdown": "md"}
 

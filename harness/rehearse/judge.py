@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from harness.kube import Json
-from harness.kube.objects import controller_of, dig
-from harness.kube.pods import disruption_of
+from harness.kube.objects import annotations_of, controller_of, dig
+from harness.kube.pods import PREEMPTION, disruption_of
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.kube.selectors import selects
 from harness.rehearse.explain import budgets, priorities, refusals, selection
@@ -17,7 +17,7 @@ from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, templa
 from harness.rehearse.stage.admission import refusal_of
 from harness.rehearse.stage.connection import Connection
 from harness.rehearse.stage.settling import Settler
-from harness.rehearse.stage.standing import standing_of
+from harness.rehearse.stage.standing import DEPLOYMENT_REVISION, standing_of
 from harness.rehearse.stage.store import Store
 from harness.rehearse.stage.view import BUDGET, Happenings, View
 
@@ -104,9 +104,8 @@ class Judge:
 
     def _explain(self, ref: Ref) -> Iterator[Finding]:
         if workload := self._view.get(ref):
-            rolled = self._templates.get(ref, _version_of(self._view, workload)) != _version_of(
-                self._view, workload
-            )
+            version = _version_of(self._view, workload)
+            rolled = self._templates.get(ref, version) != version
             yield from explain_workload(self._view, workload, self._settler.refusals.get(ref), rolled=rolled)
 
     def _conditions(self) -> Iterator[Finding]:
@@ -163,11 +162,10 @@ class Judge:
 
     def _lost_pods(self) -> Iterator[Finding]:
         for ref, pod in self._view.happenings.departed:
-            if ref.kind == "Pod" and not controller_of(pod) and disruption_of(pod) != priorities.PREEMPTION:
+            if ref.kind == "Pod" and not controller_of(pod) and disruption_of(pod) != PREEMPTION:
                 yield Explanation(
                     f"It is removed from {pod['spec'].get('nodeName')} and has no controller, "
-                    "so nothing replaces it. "
-                    "kubectl drain refuses such a pod without --force.",
+                    "so nothing replaces it. kubectl drain refuses such a pod without --force.",
                     "run it under a Deployment, StatefulSet or Job",
                 ).finding("pod-lost", ref)
 
@@ -184,8 +182,7 @@ class Judge:
                 quota = refusal.message.removeprefix("exceeded quota: ").partition(",")[0]
                 cause = (
                     f"Slow, not stuck: its terminating pods still count against ResourceQuota {quota}, "
-                    "so each "
-                    f"replacement is refused for up to the grace period of {grace}s, "
+                    f"so each replacement is refused for up to the grace period of {grace}s, "
                     "and then waits out a back-off."
                 )
                 mend = f"leave room for one more pod in ResourceQuota {quota}"
@@ -205,9 +202,8 @@ class Judge:
 
 def _version_of(view: View, workload: Json) -> object:
     """Changes with the template, which the view holds only in part."""
-    annotations = dig(workload, "metadata", "annotations") or {}
     return (
-        annotations.get("deployment.kubernetes.io/revision")
+        annotations_of(workload).get(DEPLOYMENT_REVISION)
         or view.template_generations.get(Ref.of(workload))
         or dig(workload, "status", "updateRevision")
     )

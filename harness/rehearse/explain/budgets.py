@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 
+from harness.kube import placement
 from harness.kube.objects import Json, controller_of, dig, name_of, namespace_of
-from harness.kube.pods import disruption_of, is_ready, priority_of
-from harness.rehearse import placement
-from harness.rehearse.explain.priorities import PREEMPTION, preemptor_of
+from harness.kube.pods import PREEMPTION, disruption_of, is_ready, priority_of
+from harness.kube.quantity import share
+from harness.rehearse.explain.priorities import preemptor_of
 from harness.rehearse.explain.room import explain_pending
 from harness.rehearse.explain.words import Explanation
-from harness.rehearse.findings import Ref, counted, listed
+from harness.rehearse.findings import Ref
 from harness.rehearse.stage.bookkeeping import counts_replicas, unscalable_pods
-from harness.rehearse.stage.standing import share, standing_of
+from harness.rehearse.stage.standing import standing_of
 from harness.rehearse.stage.view import View
+from harness.rehearse.wording import counted, listed
 
 _MOST_REPLICAS_TRIED = 1000
 
@@ -117,11 +119,8 @@ def _unworkable(view: View, budget: Json, title: str) -> Explanation | None:
 
 
 def _loosening(view: View, budget: Json, pod: Json, autoscaled: Mapping[Ref, tuple[int, int]]) -> str:
-    floor, expected, workload = (
-        budget["spec"].get("minAvailable"),
-        budget["status"]["expectedPods"],
-        view.workload(pod),
-    )
+    floor, expected = budget["spec"].get("minAvailable"), budget["status"]["expectedPods"]
+    workload = view.workload(pod)
     title = f"PodDisruptionBudget {name_of(budget)}"
     if workload is pod or "replicas" not in workload["spec"]:
         return f"lower minAvailable of {title} to {max(expected - 1, 0)}"

@@ -10,8 +10,8 @@ from harness.kube.objects import Json, name_of, namespace_of
 from harness.kube.pods import containers_of
 from harness.kube.quantity import format_quantity, parse_quantity
 from harness.rehearse.explain.words import Explanation
-from harness.rehearse.findings import listed
 from harness.rehearse.stage.view import View
+from harness.rehearse.wording import listed
 
 Sources = dict[Slot, str]  # the LimitRange that fills each figure
 
@@ -95,8 +95,8 @@ def explain_default_limit(view: View, refused: Json) -> Explanation | None:
             asked, limit = (format_quantity(amount, slot.resource) for amount in (request, figures[slot]))
             return Explanation(
                 f"Container {slot.container} requests {slot.resource} {asked} and names no limit, "
-                "so LimitRange "
-                f"{limit_range} gives it the default limit of {limit}, which is below the request.",
+                f"so LimitRange {limit_range} gives it the default limit of {limit}, "
+                "which is below the request.",
                 f"give container {slot.container} limits.{slot.resource} of at least {asked}",
             )
     return None

@@ -3,13 +3,21 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from harness.kube import placement
+from harness.kube.nodes import CORDON_TAINT
 from harness.kube.objects import Json, condition_of, dig, labels_of, name_of, namespace_of
 from harness.kube.pods import node_of
 from harness.kube.quantity import Amounts, parse_amounts
-from harness.kube.selectors import requirement_holds, selects
-from harness.rehearse import placement
-from harness.rehearse.findings import Ref, listed
+from harness.kube.selectors import requirement_holds
+from harness.rehearse.explain.words import (
+    requirement_wording,
+    requirements_wording,
+    selector_terms,
+    selector_wording,
+)
+from harness.rehearse.findings import Ref
 from harness.rehearse.stage.view import View
+from harness.rehearse.wording import listed
 
 
 class Obstacle(NamedTuple):
@@ -88,7 +96,7 @@ class Obstacles:
                 len(unmet),
             )
         for taint in placement.barring_taints(self._spec, node):
-            if taint["key"] != placement.CORDON_TAINT["key"]:
+            if taint["key"] != CORDON_TAINT["key"]:
                 text = "=".join(filter(None, [taint["key"], taint.get("value")])) + f":{taint['effect']}"
                 return Obstacle(
                     f"tainted {text}, which the pod does not tolerate", f"add a toleration for {text}"
@@ -98,15 +106,13 @@ class Obstacles:
             volume = self._view.get(Ref("", "PersistentVolume", dig(claim, "spec", "volumeName") or ""))
             terms = dig(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms") or []
             if not placement.matches_any(terms, node):
-                where = _wording(terms[0].get("matchExpressions") or terms[0]["matchFields"])
+                where = requirements_wording(terms[0].get("matchExpressions") or terms[0]["matchFields"])
                 fact = f"out of reach of PersistentVolumeClaim {name}, whose volume needs {where}"
                 return Obstacle(fact, f"keep a spare node with {where}")
         return None
 
     def _cordon(self, node: Json) -> Obstacle | None:
-        barred = dig(node, "spec", "unschedulable") and not placement.tolerates(
-            self._spec, placement.CORDON_TAINT
-        )
+        barred = dig(node, "spec", "unschedulable") and not placement.tolerates(self._spec, CORDON_TAINT)
         return CORDONED if barred and not node_of(self._pod) else None
 
     def _unmet_selection(self, node: Json) -> list[str]:
@@ -130,7 +136,7 @@ class Obstacles:
                     "add a node, or drop the hostPort",
                 )
             for term in placement.pod_terms(other["spec"], "podAntiAffinity"):
-                if not self._apart and _term_selects(term, other, self._pod):
+                if not self._apart and placement.pod_term_selects(term, other, self._pod):
                     return Obstacle(
                         f"barred by the required pod anti-affinity of {self._who([other])}", "add a node"
                     )
@@ -142,7 +148,7 @@ class Obstacles:
                     fact, f"add a node with a new {key} for each pod, or make the anti-affinity preferred"
                 )
         for term, domains in self._beside:
-            first_of_its_kind = not domains and _term_selects(term, self._pod, self._pod)
+            first_of_its_kind = not domains and placement.pod_term_selects(term, self._pod, self._pod)
             if labels.get(term["topologyKey"]) not in domains and not first_of_its_kind:
                 wanted = selector_wording(term.get("labelSelector"))
                 fact = (
@@ -179,7 +185,7 @@ class Obstacles:
         for node in self._view.all("Node"):
             if domain := labels_of(node).get(term["topologyKey"]):
                 for other in self._view.pods_on[name_of(node)].values():
-                    if _term_selects(term, self._pod, other):
+                    if placement.pod_term_selects(term, self._pod, other):
                         domains.setdefault(domain, []).append(other)
         return domains
 
@@ -196,32 +202,3 @@ class Obstacles:
 
     def _who(self, pods: Iterable[Json]) -> str:
         return listed(sorted(Ref.of(self._view.workload(pod)).seen_from(self._namespace) for pod in pods))
-
-
-def _term_selects(term: Json, holder: Json, other: Json) -> bool:
-    near = "namespaceSelector" in term or namespace_of(other) in term.get(
-        "namespaces", [namespace_of(holder)]
-    )
-    return near and selects(term.get("labelSelector"), labels_of(other))
-
-
-def selector_terms(selector: Json | None) -> list[Json]:
-    """A label selector as a list of requirements."""
-    labels = dig(selector, "matchLabels") or {}
-    plain = [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()]
-    return plain + (dig(selector, "matchExpressions") or [])
-
-
-def selector_wording(selector: Json | None) -> str:
-    return _wording(selector_terms(selector))
-
-
-def requirement_wording(requirement: Json) -> str:
-    key, operator, values = requirement["key"], requirement["operator"], requirement.get("values")
-    if operator == "In" and values and len(values) == 1:
-        return f"{key}={values[0]}"
-    return f"{key} {operator} ({', '.join(values)})" if values else f"{key} {operator}"
-
-
-def _wording(requirements: Iterable[Json]) -> str:
-    return listed(map(requirement_wording, requirements))

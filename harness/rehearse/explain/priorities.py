@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from harness.kube.objects import Json, dig, name_of, title_of, uid_of
-from harness.kube.pods import disruption_of, node_of, priority_of
+from harness.kube.pods import PREEMPTION, disruption_of, node_of, priority_of
 from harness.rehearse.explain.words import (
     HIGHEST_USER_PRIORITY,
     Explanation,
@@ -13,11 +13,10 @@ from harness.rehearse.explain.words import (
     sentence,
     some_of,
 )
-from harness.rehearse.findings import Finding, Ref, counted, listed
+from harness.rehearse.findings import Finding, Ref
 from harness.rehearse.inputs.manifest import template_of
 from harness.rehearse.stage.view import Happenings, View
-
-PREEMPTION = "PreemptionByScheduler"
+from harness.rehearse.wording import counted, listed
 
 Party = tuple[Ref, Json]  # a pod with its workload
 
@@ -38,10 +37,9 @@ def explain_inversion(workload: Json, pods: Sequence[Json], classes: Sequence[Js
     origin = "" if spec.get("priorityClassName") else ", the global default"
     return Explanation(
         f"{sentence(some_of(len(stale), len(pods)))} still run{'s' * (len(stale) == 1)} at "
-        f"{rank(stale[0])}, but a replacement would get "
-        f"{found['value']} from PriorityClass {name_of(found)}{origin}. When room is short, "
-        "any new pod can preempt "
-        "one, and its replacement then preempts the next.",
+        f"{rank(stale[0])}, but a replacement would get {found['value']} "
+        f"from PriorityClass {name_of(found)}{origin}. When room is short, "
+        "any new pod can preempt one, and its replacement then preempts the next.",
         f"restart {workload['kind']} {name_of(workload)} while there is room, "
         "before any other workload takes that class",
     ).finding("priority-inverted", Ref.of(workload))

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from harness.kube.objects import Json, dig, labels_of
 from harness.kube.selectors import selects
 from harness.rehearse.explain.words import Explanation
-from harness.rehearse.findings import Finding, Ref, listed
+from harness.rehearse.findings import Finding, Ref
 from harness.rehearse.inputs.adaptation import WEBHOOKS
 from harness.rehearse.inputs.manifest import Manifest
+from harness.rehearse.wording import listed
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 
@@ -38,8 +39,7 @@ def explain_deadlocks(
                 if serves and home in covered and selects(webhook.get("objectSelector", {}), labels):
                     yield Explanation(
                         f"It serves the webhook {webhook['name']} of {configuration.kind} "
-                        f"{configuration.ref.name}, which has "
-                        "failurePolicy Fail and covers its own pods. "
+                        f"{configuration.ref.name}, which has failurePolicy Fail and covers its own pods. "
                         "Once they are all down none can be created, "
                         f"and neither can any other covered pod in Namespace {listed(covered)}.",
                         f"exclude Namespace {home} in that webhook's namespaceSelector",

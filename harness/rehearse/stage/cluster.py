@@ -13,7 +13,7 @@ from harness.providers import controlplane
 from harness.providers.profile import Component, Profile, load_profile
 from harness.providers.profile.patches import composed
 from harness.providers.sim.nodes import NO_HEARTBEATS
-from harness.providers.supervisor import wait_until
+from harness.providers.waiting import wait_until
 from harness.rehearse.plan import Plan
 from harness.rehearse.stage.connection import KINDS, Connection
 
@@ -53,7 +53,7 @@ def control_plane(plan: Plan, history: Path) -> Iterator[Connection]:
         if provider == "kind":
             _remove_real_nodes(api)
         about = {"title": "Rehearsal", "provider": provider, "simulated": True}
-        about["kubernetes"] = "{}.{}".format(*api.version)
+        about["kubernetes"] = api.version_text
         recorder = stack.enter_context(Recorder(api, history, about=about, kinds=KINDS))
         yield Connection(api, recorder, stack.enter_context(recorder.follow()))
 
