@@ -22,7 +22,7 @@ from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.providers.registry import Home, write_private
 from harness.providers.resident import launch, server
-from harness.providers.waiting import wait_until as wait_until
+from harness.providers.waiting import wait_until
 
 _PATIENCE = 60
 _TAIL_BYTES = 1 << 20

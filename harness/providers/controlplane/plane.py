@@ -14,7 +14,8 @@ from harness.providers.controlplane.identities import write_credential, write_ku
 from harness.providers.controlplane.probe import Probe
 from harness.providers.profile import Profile
 from harness.providers.registry import Home
-from harness.providers.supervisor import Supervisor, wait_until
+from harness.providers.supervisor import Supervisor
+from harness.providers.waiting import wait_until
 
 _SWITCHABLE = ("kube-apiserver", "kube-scheduler", "kube-controller-manager")
 

@@ -10,7 +10,8 @@ from harness.providers.native.provisioning import CONTAINERD_SOCKET, power_switc
 from harness.providers.native.toolbox import Toolbox
 from harness.providers.registry import Home
 from harness.providers.resident.node import wait_until_off
-from harness.providers.supervisor import NotRunning, Program, Supervisor, wait_until
+from harness.providers.supervisor import NotRunning, Program, Supervisor
+from harness.providers.waiting import wait_until
 
 
 class NativeNode:

@@ -19,7 +19,8 @@ from harness.providers.native.node import NativeNode
 from harness.providers.native.toolbox import Toolbox, gather, warm
 from harness.providers.profile import Profile, load_profile
 from harness.providers.registry import Home
-from harness.providers.supervisor import Supervisor, wait_until
+from harness.providers.supervisor import Supervisor
+from harness.providers.waiting import wait_until
 
 _LEASE_NAMESPACE = "kube-node-lease"
 _NOT_READY = "node.kubernetes.io/not-ready"
