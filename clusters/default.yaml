@@ -46,5 +46,7 @@ kubelet:
       pid.available: "400"
     evictionPressureTransitionPeriod: 1s
     nodeLeaseDurationSeconds: 10
+    # A change is reported within a second. Without the second line an unchanged status would be, too.
     nodeStatusUpdateFrequency: 1s
+    nodeStatusReportFrequency: 5m
     volumeStatsAggPeriod: 2s

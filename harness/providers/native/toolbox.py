@@ -49,7 +49,8 @@ def gather(version: str | None) -> Toolbox:
         programs[name] = found
 
     path = dict.fromkeys([*(str(Path(program).parent) for program in programs.values()), *_SYSTEM_PATH])
-    environment = {"PATH": os.pathsep.join(path)}
+    # A small node's programs mostly wait, and with more processors Go spends its time waking threads.
+    environment = {"PATH": os.pathsep.join(path), "GOMAXPROCS": "1"}
     if libraries:
         environment["LD_LIBRARY_PATH"] = os.pathsep.join(dict.fromkeys(libraries))
     return Toolbox(
