@@ -33,6 +33,5 @@ def pytest_configure(config):
     option.allure_report_dir = str(reports / RESULTS)
     if not hasattr(config, "workerinput"):
         shutil.rmtree(reports / RESULTS, ignore_errors=True)
-        (reports / "allure" / "index.html").unlink(
-            missing_ok=True
-        )  # an old page must not pass for this run's
+        # An old page must not pass for this run's.
+        (reports / "allure" / "index.html").unlink(missing_ok=True)

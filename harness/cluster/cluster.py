@@ -16,13 +16,13 @@ from harness.errors import SetupFailed, Unsupported
 from harness.history.recorder import Narrator, Recorder, silent
 from harness.kube.api import Api
 from harness.kube.builders import SLOT, manifest
+from harness.kube.nodes import mirrors_a_condition, taints_of
 from harness.kube.objects import Json, merged, name_of, title_of
 from harness.kube.transport import ApiError
 from harness.providers.base import RunningCluster
 from harness.undo import Delete, Journal, Patch, RemoveTaint
 
 RUN_LABEL = "kube-harness.test/run"
-_CONDITION_TAINTS = "node.kubernetes.io/"
 
 
 class Cluster:
@@ -34,9 +34,8 @@ class Cluster:
         self.recorder = recorder
         self.journal = Journal(running, api)
         self.run = secrets.token_hex(3)
-        self.slot = (
-            f"{SLOT}-{self.run}"  # of its own, so that no earlier scenario's figure lingers in a kubelet
-        )
+        # Of its own, so that no earlier scenario's figure lingers in a kubelet.
+        self.slot = f"{SLOT}-{self.run}"
         self.namespaces: list[Namespace] = []
         self._nodes_given: set[str] = set()
         self._classes: dict[str, Json] = {}
@@ -71,15 +70,11 @@ class Cluster:
     def workers(self) -> list[Json]:
         """The nodes that take ordinary pods, the untroubled ones first."""
 
-        def taints(node: Json) -> list[str]:
-            return [
-                taint["key"]
-                for taint in node["spec"].get("taints") or ()
-                if taint["effect"] != "PreferNoSchedule"
-            ]
+        def taints(node: Json) -> list[Json]:
+            return [taint for taint in taints_of(node) if taint["effect"] != "PreferNoSchedule"]
 
         nodes = [node for node in self.api.list("Node") if not node["spec"].get("unschedulable")]
-        workers = [node for node in nodes if all(key.startswith(_CONDITION_TAINTS) for key in taints(node))]
+        workers = [node for node in nodes if all(map(mirrors_a_condition, taints(node)))]
         return sorted(workers, key=lambda node: (bool(taints(node)), name_of(node)))
 
     def node(self, *, slots: int = 0) -> Json:
@@ -172,9 +167,8 @@ class Cluster:
             self._refuse_namesake(obj)
         with self.recorder.step(f"create {title_of(obj)}"):
             labelled = merged(obj, {"metadata": {"labels": {RUN_LABEL: self.run}}})
-            self.api.create(
-                labelled, dry_run=True
-            )  # a refusal must leave no undo that would be refused in turn
+            # A refusal must leave no undo that would be refused in turn.
+            self.api.create(labelled, dry_run=True)
             if self.running.provider == "existing":
                 require_right_to_delete(self.api, obj)
             self.journal.add(undo)
@@ -199,7 +193,7 @@ class Cluster:
         """The list is replaced whole, so the version guards against losing a controller's taint."""
         for attempts_left in reversed(range(20)):
             node = self.api.refresh(node)
-            taints = node["spec"].get("taints") or ()
+            taints = taints_of(node)
             kept = [taint for taint in taints if taint["key"] != key or effect not in (None, taint["effect"])]
             version = {"resourceVersion": node["metadata"]["resourceVersion"]}
             try:
@@ -224,7 +218,7 @@ def open_cluster(
     about = {
         "title": title,
         "provider": running.provider,
-        "kubernetes": ".".join(map(str, api.version)),
+        "kubernetes": api.version_text,
         "simulated": running.simulated,
     }
     shared = running.lacks(Capability.CLUSTER_WIDE) is not None

@@ -84,9 +84,8 @@ class Expect:
             def look(state: State) -> None:
                 if not breach and not (seen := condition.observe(state)).holds:
                     breach.append(_failure(condition, f"{seen.saw}, at +{state.at:.1f}s", state))
-                    self._recorder.interrupt(
-                        breach[0]
-                    )  # the waits inside the block need not run their course
+                    # The waits inside the block need not run their course.
+                    self._recorder.interrupt(breach[0])
 
             with self._recorder.observe(look) as start:
                 _require(condition, start)

@@ -29,10 +29,8 @@ def scheduler_patience(state: State, pod: Json) -> float | None:
         for taint in node["spec"].get("taints") or ():
             if taint["key"].startswith("node.kubernetes.io/") and not taint["key"].endswith("/unschedulable"):
                 return None  # pressure or an outage, which may pass
-    if state.events(pod, "TriggeredScaleUp") or state.events(
-        pod, "Nominated"
-    ):  # an autoscaler is adding a node
-        return None
+    if state.events(pod, "TriggeredScaleUp") or state.events(pod, "Nominated"):
+        return None  # an autoscaler is adding a node
     failures = state.events(pod, "FailedScheduling")
     once = len(failures) == 1 and not failures[0].get("series")
     return _AFTER_ONE_ATTEMPT if once else _AFTER_MANY_ATTEMPTS

@@ -38,9 +38,8 @@ class Provision:
         self.api: Api = Api(self.running.kubeconfig, self.running.context)
 
     def describe(self) -> str:
-        version = ".".join(map(str, self.api.version))
         nodes = ", with simulated nodes" if self.running.simulated else ""
-        return f"Kubernetes {version} on {self.running.provider}{nodes}"
+        return f"Kubernetes {self.api.version_text} on {self.running.provider}{nodes}"
 
     def close(self) -> None:
         from harness.cluster.teardown import await_namespaces_gone

@@ -135,9 +135,8 @@ def _bundled(cluster: Cluster, class_override: str | None, directory: Path) -> I
     settings = Settings(
         class_override=class_override, administrator=Credentials.read(operator), guest=Credentials.read(guest)
     )
-    cluster.journal.add(
-        DeleteAll("PriorityClass", None, f"{RUN_LABEL}={cluster.run}")
-    )  # should this be killed
+    # In case this process is killed.
+    cluster.journal.add(DeleteAll("PriorityClass", None, f"{RUN_LABEL}={cluster.run}"))
     with serving(cluster.api, settings, labels={RUN_LABEL: cluster.run}) as scheduler:
         classes = STOCK_NAMES | {URGENT: URGENT_CLASS.name}
         yield Target(

@@ -103,9 +103,8 @@ def test_the_missing_pod_appears_once_the_quota_is_raised(namespace, expect):
 
     namespace.patch(compute, {"spec": {"hard": {"pods": "3"}}})
 
-    expect.eventually(
-        has(web, status={"replicas": 3, "conditions": []}), within=120
-    )  # the controller's back-off
+    # Long, for the controller's back-off.
+    expect.eventually(has(web, status={"replicas": 3, "conditions": []}), within=120)
 
 
 @behaviour("QUO-20")
