@@ -124,6 +124,7 @@ def job(arguments: list[str]) -> str:
         "-m",
         "pytest",
         "--cluster-provider=native",
+        f"--cluster-profile={HERE.absolute() / 'profile.yaml'}",
         "-o",
         "testpaths=suites/eviction",
         "-v",

@@ -1,15 +1,15 @@
 """Recording 50,000 pod events to a history, beside reading them with the client's typed `Watch`.
 
-The events are those of a real rollout, sent over and over on loopback: an API server gives them more slowly
-than the recorder takes them, and would be what was measured.
+The events are those of a real rollout, sent over and over by TLS on loopback. Making that many at an API
+server would measure the server.
 """
 
 import itertools
-import json
 import multiprocessing
+import ssl
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -23,6 +23,8 @@ from harness.history import open_history
 from harness.history.recorder import Recorder
 from harness.kube.api import Api
 from harness.kube.objects import Json
+from harness.pki import Authority
+from harness.providers.controlplane.identities import write_credential, write_kubeconfig
 
 ROUNDS = 3
 EVENTS = 50_000
@@ -45,7 +47,7 @@ def real_events() -> list[Json]:
     raise RuntimeError("the watch ended before the pods did")
 
 
-def replaying(events: list[Json]) -> HTTPServer:
+def replaying(events: list[Json], certificate: Path, key: Path) -> HTTPServer:
     chunks = []
     for revision, event in zip(range(2, EVENTS + 2), itertools.cycle(events)):
         event["object"]["metadata"]["resourceVersion"] = str(revision)
@@ -63,7 +65,8 @@ def replaying(events: list[Json]) -> HTTPServer:
             self.end_headers()
             if "watch=" in self.path:
                 self.wfile.write(stream)
-                self.rfile.read()  # like a real watch, it stays open until the client leaves
+                with suppress(OSError):
+                    self.rfile.read()  # like a real watch, it stays open until the client leaves
             else:
                 listing = b'{"metadata": {"resourceVersion": "1"}, "items": []}'
                 self.wfile.write(b"%x\r\n%s\r\n0\r\n\r\n" % (len(listing), listing))
@@ -71,7 +74,11 @@ def replaying(events: list[Json]) -> HTTPServer:
         def log_message(self, *_: object) -> None:
             pass
 
-    return HTTPServer(("127.0.0.1", 0), Replay)
+    server = HTTPServer(("127.0.0.1", 0), Replay)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    server.socket = tls.wrap_socket(server.socket, server_side=True)
+    return server
 
 
 def ours(kubeconfig: Path) -> float:
@@ -109,18 +116,21 @@ def peer(kubeconfig: Path) -> float:
 
 def measure() -> Row:
     events = real_events()
-    with replaying(events) as server, tempfile.TemporaryDirectory() as directory:
-        kubeconfig = Path(directory, "kubeconfig")
-        settings = {
-            "clusters": [{"name": "replay", "cluster": {"server": f"http://127.0.0.1:{server.server_port}"}}],
-            "contexts": [{"name": "replay", "context": {"cluster": "replay"}}],
-            "current-context": "replay",
-        }
-        kubeconfig.write_text(json.dumps(settings))
-        serving = multiprocessing.get_context("fork").Process(target=server.serve_forever, daemon=True)
-        serving.start()
+    authority = Authority.create("replay")
+    with tempfile.TemporaryDirectory() as directory:
+        serving = write_credential(Path(directory, "server"), authority.issue("replay", hosts=["127.0.0.1"]))
+        with replaying(events, *serving) as server:
+            kubeconfig = write_kubeconfig(
+                Path(directory, "kubeconfig"),
+                cluster="replay",
+                server=f"https://127.0.0.1:{server.server_port}",
+                authority=authority,
+                user=authority.issue("reader"),
+            )
+            process = multiprocessing.get_context("fork").Process(target=server.serve_forever, daemon=True)
+            process.start()
         try:
             row = in_turns(ROUNDS, lambda: ours(kubeconfig), lambda: peer(kubeconfig))
         finally:
-            serving.terminate()
+            process.terminate()
     return row | {"bytes_an_event": len(orjson.dumps(events)) // len(events)}

@@ -100,15 +100,19 @@ class Watcher:
     def _read(self, stream: Stream) -> None:
         kind = self.resource.kind
         for lines in stream:
-            for line in lines:
-                event = orjson.loads(line)
-                obj = event["object"]
-                if event["type"] == "ERROR":
-                    raise ApiError(obj.get("code", 500), obj)
-                change_type = _CHANGE_TYPES.get(event["type"])  # a bookmark only moves the revision
-                self._publish(
-                    [(change_type, kind, redact(kind, obj))] if change_type else [], revision_of(obj)
-                )
+            changes: list[Change] = []
+            revision = None
+            try:
+                for event in map(orjson.loads, lines):
+                    obj = event["object"]
+                    if event["type"] == "ERROR":
+                        raise ApiError(obj.get("code", 500), obj)
+                    if change_type := _CHANGE_TYPES.get(event["type"]):  # a bookmark only moves the revision
+                        changes.append((change_type, kind, redact(kind, obj)))
+                    revision = revision_of(obj)
+            finally:
+                if revision is not None:
+                    self._publish(changes, revision)
 
     def _list(self, gap: str | None = None) -> None:
         kind = self.resource.kind

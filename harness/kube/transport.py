@@ -4,11 +4,13 @@ import contextlib
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from socket import socket
+from typing import Any, cast
 from urllib.parse import urlencode
 
 import orjson
 import urllib3
+from urllib3.util import wait_for_read
 
 from harness.clock import scaled
 from harness.errors import HarnessError
@@ -17,6 +19,7 @@ from harness.kube.objects import Json, dig
 _REQUEST_SECONDS = 40  # above the 30 s that a webhook may hold a request
 _CONNECT_SECONDS = 10
 _CONNECTIONS = 32
+_BATCH_LINES = 64
 _RBAC_REFUSAL = re.compile(r'User ".*" (cannot \w+ (?:resource "[^"]+"|path "[^"]+"))')
 
 
@@ -52,16 +55,26 @@ class Stream:
         self._response = response
 
     def __iter__(self) -> Iterator[list[bytes]]:
+        batch: list[bytes] = []
         unfinished = b""
         try:
             for chunk in self._response.stream(1 << 16):
                 *lines, unfinished = (unfinished + chunk).split(b"\n")
-                yield lines
+                batch += lines
+                # Waking the readers of a history costs more than recording a line, so a burst goes as one.
+                if len(batch) >= _BATCH_LINES or not self._more_has_arrived():
+                    yield batch
+                    batch = []
+            yield batch
         except (urllib3.exceptions.HTTPError, OSError) as error:
+            yield batch
             raise Unreachable(f"the stream broke: {error}") from error
         finally:
             self._response.close()
             self._response.release_conn()
+
+    def _more_has_arrived(self) -> bool:
+        return not self._response.closed and wait_for_read(cast("socket", self._response), timeout=0)
 
     def close(self) -> None:
         with contextlib.suppress(ValueError, RuntimeError, OSError):  # it had ended already

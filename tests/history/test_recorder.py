@@ -78,3 +78,12 @@ def test_a_kind_that_is_not_watched_does_not_look_empty(recorder):
 def test_secrets_cannot_be_recorded(recorder):
     with pytest.raises(ValueError, match="never recorded"):
         recorder.include("Secret")
+
+
+def test_a_burst_is_recorded_whole_and_in_order(api, recorder):
+    names = [f"burst-{number}" for number in range(150)]
+    with recorder._lock:  # so that the events pile up, and are read in batches
+        for name in names:
+            make_class(api, name)
+
+    assert changes(recorder) == [("added", name) for name in names]

@@ -27,6 +27,8 @@ class Probe:
         return body if status == http.HTTPStatus.OK else None
 
     def create(self, path: str, body: dict[str, Any]) -> None:
+        # This is tried once, and on a slow start the server has hung up on the idle connection.
+        self._connection.close()
         status, answer = self._request("POST", path, json.dumps(body))
         if status != http.HTTPStatus.CREATED:
             raise HarnessError(f"cannot create {path}/{body['metadata']['name']}: {answer.decode()}")
