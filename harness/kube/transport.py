@@ -19,7 +19,7 @@ from harness.kube.objects import Json, dig
 _REQUEST_SECONDS = 40  # above the 30 s that a webhook may hold a request
 _CONNECT_SECONDS = 10
 _CONNECTIONS = 32
-_BATCH_LINES = 64
+_BATCH_LINES = 16  # more would leave the processor's cache before they were written
 _RBAC_REFUSAL = re.compile(r'User ".*" (cannot \w+ (?:resource "[^"]+"|path "[^"]+"))')
 
 
