@@ -28,6 +28,7 @@ def main() -> None:
     if unknown := set(chosen) - TARGETS.keys():
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
 
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process would time the compiler
     report = json.loads(REPORT.read_text()) if chosen and REPORT.exists() else {}
     for name in chosen or TARGETS:
         progress(f"{name} (load average {os.getloadavg()[0]:.1f})")
