@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.measuring import Row, in_turns, output_of, timed
 
-ROUNDS = 21
+ROUNDS = 61  # one run varies by more than the difference that is sought
 TESTS = 200
 
 
