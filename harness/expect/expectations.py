@@ -46,10 +46,15 @@ class Expect:
             with self._recorder.follow() as cursor:
                 earlier_gaps = len(cursor.state.gaps)
                 vigil = Vigil(condition, cursor)
-                in_time = retry_until(
-                    lambda: vigil.decided() or (within is None and vigil.stalled()), cursor, seconds
-                )
-                if not vigil.decided():
+
+                def settled() -> bool:
+                    if not vigil.decided() and within is None and vigil.stalled():
+                        self._recorder.catch_up()  # the standstill may be only a lagging watch's
+                        return vigil.decided() or vigil.stalled()
+                    return vigil.decided()
+
+                in_time = retry_until(settled, cursor, seconds)
+                if not in_time:
                     self._recorder.catch_up()  # blame the cluster only for what a lagging watch did not hide
                     vigil.decided()
                 if vigil.seen.holds:
@@ -92,6 +97,9 @@ class Expect:
                 try:
                     yield
                     self._recorder.catch_up()
+                except BaseException as error:  # a skip, above all, must not hide the breach
+                    if not breach or isinstance(error, AssertionError | KeyboardInterrupt):
+                        raise
                 finally:
                     if breach:
                         self._recorder.interrupt(None)

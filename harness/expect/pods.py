@@ -58,6 +58,8 @@ def running(pods: Pods) -> Condition:
         saw = " ".join(
             filter(None, [standing(pod), scheduler_verdict(pod) and f"({scheduler_verdict(pod)})"])
         )
+        if state.current(pod) is None:  # one that vanished during a gap was last seen Ready
+            return Observation(False, f"gone, and was last {saw}" if is_ready(pod) else saw, impossible=True)
         return Observation(is_ready(pod), saw, _is_leaving(state, pod), scheduler_patience(state, pod))
 
     return _each(pods, "is running", observe)

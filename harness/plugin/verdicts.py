@@ -89,12 +89,12 @@ def _history_judged(item: pytest.Item) -> Iterator[None]:
     cluster = item.stash.get(CLUSTER, None)
     try:
         yield
-    except (AssertionError, Inconclusive, SetupFailed) as error:
+    except (AssertionError, Inconclusive, SetupFailed, Unsupported) as error:
         if cluster:
             with suppress(Inconclusive):
                 cluster.recorder.catch_up()
             broken = _findings(item, cluster)[Verdict.FAILED]
-            if broken and not isinstance(error, AssertionError):  # a broken rule outranks doubt
+            if broken and not isinstance(error, AssertionError):  # a broken rule outranks doubt, or a skip
                 raise _failed_by_checkers(item, broken) from error
             for finding in broken:
                 error.add_note(finding)

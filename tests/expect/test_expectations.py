@@ -4,6 +4,7 @@ from harness import (
     ApiError,
     Condition,
     Inconclusive,
+    Unsupported,
     containing,
     gone,
     has,
@@ -194,3 +195,44 @@ def test_a_missing_permission_is_never_taken_for_the_expected_refusal(expect):
 
     with pytest.raises(ApiError), expect.refused(403):
         raise forbidden
+
+
+@pytest.mark.parametrize("skip", [Unsupported, pytest.skip.Exception])
+def test_a_skip_does_not_hide_a_breach(script, expect, skip):
+    web = script.pod("web", **READY)
+
+    with pytest.raises((AssertionError, skip)) as caught, expect.throughout(running(web)):
+        script.change(web, **UNREADY)
+        raise skip("no kubelet")
+
+    assert caught.type is not skip
+
+
+def test_a_pod_that_vanished_while_ready_is_not_running(script, expect):
+    web = script.pod("web", **READY)
+    script.change(web, type="deleted")
+
+    with pytest.raises(AssertionError, match="web is gone"):
+        expect.now(running(web))
+
+
+def test_a_standstill_that_was_only_a_lagging_watch_does_not_end_the_wait(script, expect, monkeypatch):
+    web = script.pod("web")
+    news = [{"spec": {"nodeName": "worker-1"}}]
+
+    def observe(state):
+        pod = state.current(web)
+        if "status" in pod:
+            return Observation(True, "running")
+        if pod["spec"]:
+            script.change(web, **READY)
+            return Observation(False, "starting")
+        return Observation(False, "refused", patience=0.001)
+
+    def catch_up(own_writes_only=False):
+        if news and not own_writes_only:
+            script.change(web, **news.pop())
+
+    monkeypatch.setattr(script.recorder, "catch_up", catch_up)
+
+    assert "status" in expect.eventually(Condition("web runs", observe)).current(web)
