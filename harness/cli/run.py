@@ -18,6 +18,13 @@ class _Witness:
         self.reports: Path | None = None
         self.tests_ran = False
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> None:
+        """Other tests would be deselected for want of a mark, and the run would pass without them."""
+        for word in config.args:
+            if not _is_bundled(word):
+                raise pytest.UsageError(f"{word} is not part of the bundled suites: run it with pytest")
+
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         from harness.plugin._session import reports_directory
         from harness.report.allure_page import RESULTS
@@ -30,6 +37,10 @@ class _Witness:
         self.tests_ran = True
 
 
+def _is_bundled(word: str) -> bool:
+    return Path(word.partition("::")[0]).resolve().is_relative_to(SUITES)
+
+
 def main(arguments: list[str]) -> int:
     # Whatever project this is run in, its pytest settings and conftest files are not meant for these suites.
     isolation = [
@@ -40,11 +51,7 @@ def main(arguments: list[str]) -> int:
         "-p",
         "no:cacheprovider",
     ]
-    chosen = any(
-        Path(word.partition("::")[0]).resolve().is_relative_to(SUITES)
-        for word in arguments
-        if word[:1] != "-"
-    )
+    chosen = any(_is_bundled(word) for word in arguments if word[:1] != "-")
     witness = _Witness()
     status = pytest.main(
         [*isolation, *([] if chosen else ["-m", "conformance", str(SUITES)]), *arguments], [witness]

@@ -128,3 +128,12 @@ def test_the_examples_in_the_docs_pass_and_a_failure_leaves_its_evidence(pyteste
     ]
     for attachment in ("timeline", "events", "history", "log: kube-scheduler"):
         assert f'"name": "{attachment}"' in failed
+
+
+def test_run_refuses_tests_that_it_would_leave_out(pytester):
+    write_tests(pytester, "failed")
+
+    result = pytester.run(sys.executable, "-m", "harness", "run", "--collect-only", pytester.path)
+
+    assert result.ret == 2
+    assert "run it with pytest" in result.stderr.str()
