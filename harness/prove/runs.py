@@ -49,10 +49,13 @@ class Runner:
             *([f"--cluster-profile={profile}"] if profile else []),
             *([f"--cluster-version={self._version}"] if self._version else []),
         ]
-        if self._call(command, log) not in _RAN_TO_THE_END or not junit.is_file():
+        ended = self._call(command, log) in _RAN_TO_THE_END and junit.is_file()
+        results = list(read_results(junit, provider)) if ended else []
+        # A crash of pytest also exits with 3, and what it never reached would count as skipped.
+        if not ended or set(behaviours).difference(*(result.behaviours for result in results)):
             ending = log.read_text(errors="replace").strip().splitlines()[-_LOG_LINES:]
             raise HarnessError("\n  ".join([f"the tests did not run on {label}; {log} ends:", *ending]))
-        return list(read_results(junit, provider))
+        return results
 
     def stop(self) -> None:
         """Have every run take its cluster down, and start no more."""

@@ -3,9 +3,10 @@
 import pytest
 
 from harness.cli.main import main
+from harness.errors import HarnessError
 from harness.prove.campaign import broken_profiles, prove
 from harness.prove.proof import matrix
-from harness.prove.runs import Result, read_results
+from harness.prove.runs import Result, Runner, read_results
 
 
 class Script:
@@ -104,3 +105,16 @@ def test_the_twenty_bundled_clusters_load(capsys):
 def test_bad_input_is_refused_before_any_cluster_starts(capsys, arguments, saying):
     assert main(["prove", *arguments]) == 2
     assert saying in capsys.readouterr().err
+
+
+def test_a_run_that_crashed_part_way_proves_nothing(tmp_path, monkeypatch):
+    def crash(self, command, log):
+        case = '<testcase name="t"><property name="behaviour" value="PRE-1"/></testcase>'
+        log.with_name("junit.xml").write_text(f"<testsuite>{case}</testsuite>")
+        log.write_text("INTERNALERROR")
+        return pytest.ExitCode.INTERNAL_ERROR
+
+    monkeypatch.setattr(Runner, "_call", crash)
+
+    with pytest.raises(HarnessError, match="INTERNALERROR"):
+        Runner(tmp_path, None).run("broken", None, "sim", ["PRE-1", "PRE-6"])
