@@ -18,6 +18,7 @@ from harness import (
     running,
     untouched,
 )
+from suites.preemption.choosing import ROOM, expect_choice, fill
 
 pytestmark = [pytest.mark.conformance, needs("cluster-wide")]
 
@@ -32,13 +33,12 @@ def start_protected(namespace, manifest, **budget_options):
 def test_a_node_where_no_budget_breaks_is_preferred_even_at_the_cost_of_a_higher_victim(
     cluster, namespace, expect
 ):
-    guarded, open_ = cluster.node(slots=1), cluster.node(slots=1)
-    protected = start_protected(namespace, pod("protected", priority=LOW, slots=1, on=guarded))
-    exposed = namespace.start(pod("exposed", priority=MEDIUM, slots=1, on=open_))
+    guarded, open_ = cluster.node(slots=ROOM), cluster.node(slots=ROOM)
+    protected = start_protected(namespace, *fill(guarded, "protected", [LOW]))
+    exposed = namespace.start(*fill(open_, "exposed", [MEDIUM]))
 
-    urgent = namespace.create(pod("urgent", priority=HIGH, slots=1, on=[guarded, open_]))
+    expect_choice(namespace, expect, open_, guarded, [exposed])
 
-    expect.eventually(preempts(urgent, exposed))
     expect.now(untouched(protected))
 
 
@@ -69,13 +69,12 @@ def test_preemption_breaks_a_budget_when_nothing_else_can_go(cluster, namespace,
 
 @behaviour("PRE-20")
 def test_the_scheduler_ignores_a_budget_whose_selector_is_empty(cluster, namespace, expect):
-    guarded, open_ = cluster.node(slots=1), cluster.node(slots=1)
+    guarded, open_ = cluster.node(slots=ROOM), cluster.node(slots=ROOM)
     everything = {"selector": {"matchLabels": None}}
-    covered = start_protected(namespace, pod("covered", priority=LOW, slots=1, on=guarded), spec=everything)
+    covered = start_protected(namespace, *fill(guarded, "covered", [LOW]), spec=everything)
     elsewhere = cluster.namespace("elsewhere")
-    exposed = elsewhere.start(pod("exposed", priority=MEDIUM, slots=1, on=open_))
+    exposed = elsewhere.start(*fill(open_, "exposed", [MEDIUM]))
 
-    urgent = elsewhere.create(pod("urgent", priority=HIGH, slots=1, on=[guarded, open_]))
+    expect_choice(elsewhere, expect, guarded, open_, [covered])
 
-    expect.eventually(preempts(urgent, covered))
     expect.now(untouched(exposed))
