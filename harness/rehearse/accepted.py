@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from harness.documents import Document, read_documents
 from harness.errors import HarnessError
-from harness.rehearse.findings import Report
+from harness.rehearse.findings import START, Finding, Report
 
 VERSION = 1
 _SHAPE = "write `version: 1`, and under `accepted:` a list of entries with `kind` and `object`"
@@ -16,6 +16,11 @@ class Acceptance(NamedTuple):
     kind: str
     pattern: str
     where: str
+    from_the_start: bool  # what was accepted during a drain, say, is not accepted for good
+
+    def covers(self, finding: Finding) -> bool:
+        in_time = self.from_the_start or finding.step != START
+        return in_time and finding.kind == self.kind and fnmatchcase(finding.object, self.pattern)
 
 
 def read_accepted(path: Path) -> list[Acceptance]:
@@ -42,17 +47,13 @@ def read_accepted(path: Path) -> list[Acceptance]:
 def _entry(entry: Document) -> Acceptance:
     match entry.value:
         case {"kind": str(kind), "object": str(pattern)}:
-            return Acceptance(kind, pattern, entry.where())
+            return Acceptance(kind, pattern, entry.where(), entry.value.get("step", START) == START)
     raise entry.error("an entry needs `kind` and `object`, as a report gives them")
 
 
 def apply_accepted(report: Report, acceptances: list[Acceptance]) -> None:
     for acceptance in acceptances:
-        matching = [
-            finding
-            for finding in (*report.findings, *report.accepted)
-            if finding.kind == acceptance.kind and fnmatchcase(finding.object, acceptance.pattern)
-        ]
+        matching = list(filter(acceptance.covers, (*report.findings, *report.accepted)))
         report.accepted += [finding for finding in matching if finding in report.findings]
         report.findings = [finding for finding in report.findings if finding not in matching]
         if not matching and not report.unsettled:

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -72,3 +73,10 @@ def test_words_from_the_input_stay_text():
 def test_usage_that_rises_past_a_quota_is_an_overshoot(before, overshot):
     quota = {"metadata": {"name": "compute"}, "status": {"hard": {"pods": "2"}, "used": {"pods": "3"}}}
     assert bool(explain_overshoot(quota, {"pods": before})) == overshot
+
+
+def test_what_a_report_accepted_during_a_step_is_not_accepted_from_the_start(tmp_path):
+    earlier = render(Report(findings=[replace(STUCK, step="--drain worker-1")]), "json")
+
+    assert accepting(tmp_path, earlier, replace(STUCK, step="--drain worker-2")).findings == []
+    assert accepting(tmp_path, earlier, STUCK).findings == [STUCK]
