@@ -161,11 +161,13 @@ def write_initramfs(scratch: Path, modules: Path, init: str, arguments: list[str
 
 def machine(qemu: Path, kernel: Path, scratch: Path) -> list[str]:
     firmware = [f"-L {shlex.quote(str(qemu / 'usr/share' / name))}" for name in ("qemu", "seabios")]
+    # Newer processors' AES, AVX and string copies are slow to emulate. So is the HPET, which the kernel would
+    # choose as its clock.
     return shlex.split(f"""
         qemu-system-x86_64 {" ".join(firmware)} -nodefaults -nic none -display none -serial stdio -no-reboot
-        -accel tcg,thread=multi -cpu max -smp 2 -m 6G
+        -accel tcg,thread=multi -cpu Nehalem -smp 2 -m 6G
         -kernel {shlex.quote(str(kernel))} -initrd {shlex.quote(str(scratch / "initrd"))}
-        -append 'console=ttyS0 quiet loglevel=1 panic=-1 mitigations=off cgroup_no_v1=all'
+        -append 'console=ttyS0 quiet loglevel=1 panic=-1 mitigations=off tsc=reliable cgroup_no_v1=all'
         -drive {shlex.quote(f"file={scratch / 'disk'},format=raw,if=virtio,cache=unsafe")}
         -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap
         -virtfs {shlex.quote(f"local,path={REPORTS},mount_tag=reports,security_model=none")}
