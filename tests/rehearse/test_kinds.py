@@ -183,6 +183,11 @@ CASES = [
         {"rollout-stuck Deployment/web": ["count/replicasets.apps"]},
     ),
     (
+        Scene("setless").quota("count", {"count/replicasets.apps": "0"}).deployment("web", 3),
+        "",
+        {"create-refused Deployment/web": ["refuses its ReplicaSet", "to count/replicasets.apps 1."]},
+    ),
+    (
         Scene("recreate")
         .deployment("web", 2, strategy={"type": "Recreate"})
         .budget("web", "web", minAvailable=1),

@@ -34,6 +34,8 @@ def lacks_headroom(refusal: Refusal) -> bool:
 
 def explain_refusal(view: View, refusal: Refusal, needed: int) -> Explanation:
     """`needed` is how many more such pods the mend should make way for."""
+    if refusal.refused["kind"] == "ReplicaSet":
+        needed = 1  # however many pods it would hold
     explanation = _explain(view, refusal.refused, refusal.message, needed) or Explanation(
         f"The API server says: {refusal.message.rstrip('.')}.", "remove the cause that it names"
     )

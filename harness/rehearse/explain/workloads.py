@@ -25,11 +25,13 @@ def explain_workload(
     if stuck:
         yield _stuck(view, workload, standing, pending, refusal)
 
-    # Where a rollout lacks only room for its extra pod, that is the whole story.
+    # Where a rollout lacks only room for its extra pod or ReplicaSet, that is the whole story.
     short = not stuck or len(standing.pods) - len(pending) < standing.wanted
-    if refusal and (short or not lacks_headroom(refusal)):
+    no_replica_set = refusal and refusal.refused["kind"] == "ReplicaSet"
+    if refusal and (short or not (no_replica_set or lacks_headroom(refusal))):
         missing = max(standing.wanted - len(standing.pods), 0) or refusal.missing
-        lead = f"Admission refuses {some_of(missing, standing.wanted)}."
+        refused = "its ReplicaSet" if no_replica_set else some_of(missing, standing.wanted)
+        lead = f"Admission refuses {refused}."
         yield explain_refusal(view, refusal, missing).finding("create-refused", ref, lead)
     if pending and (short or survey(view, pending[0]).hopeless):
         lead = f"{sentence(some_of(len(pending), standing.wanted))} stay{'s' * (len(pending) == 1)} Pending."
