@@ -1,5 +1,6 @@
 """Allure results as one HTML file that makes no outside request."""
 
+import json
 import os
 import re
 import shutil
@@ -19,6 +20,7 @@ RESULTS = "allure-results"
 _ALLURE_VERSION = "3.18.0"
 _NODE = "nodejs ==22.22.3"
 _SECONDS = 300
+_SUBJECTS = ("cluster", "Armada")  # the parameters in which a result says what it was run against
 # The browser enforces this, whatever a script in the page or in an attachment would like to load.
 _POLICY = (
     '<meta http-equiv="Content-Security-Policy" '
@@ -32,6 +34,8 @@ def write_page(reports: Path) -> Path:
     if not any(results.glob("*-result.json")):
         raise HarnessError(f"{reports / RESULTS} holds no results; run `kube-harness run` first")
     shutil.copyfile(ALLURE_CATEGORIES, results / "categories.json")
+    if not (overview := results / "environment.properties").exists():  # a team may have written its own
+        overview.write_text(_subjects_of(results), encoding="utf-8")
     node = conda_prefix([_NODE]) / "bin"
     environment = os.environ | {"PATH": f"{node}{os.pathsep}{os.environ.get('PATH', '')}"}
     generator = built_once(f"allure-{_ALLURE_VERSION}", lambda target: _install(node, target, environment))
@@ -46,6 +50,20 @@ def write_page(reports: Path) -> Path:
     page.parent.mkdir(exist_ok=True)
     page.write_text(_confined(html), encoding="utf-8")
     return page
+
+
+def _subjects_of(results: Path) -> str:
+    """For the first page, which would otherwise not say that the nodes were simulated."""
+    seen: dict[str, set[str]] = {}
+    for path in results.glob("*-result.json"):
+        try:
+            parameters = json.loads(path.read_bytes()).get("parameters", ())
+        except ValueError:
+            continue  # cut short by a kill
+        for parameter in parameters:
+            if parameter["name"] in _SUBJECTS:
+                seen.setdefault(parameter["name"], set()).add(" ".join(parameter["value"].strip("'").split()))
+    return "".join(f"{name}={'; '.join(sorted(seen[name]))}\n" for name in _SUBJECTS if name in seen)
 
 
 def _confined(html: str) -> str:

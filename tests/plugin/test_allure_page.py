@@ -45,3 +45,5 @@ def test_a_parallel_run_writes_its_page(tmp_path):
         run.stdout
     )
     assert (tmp_path / "reports/allure/index.html").is_file()
+    overview = (tmp_path / "reports/allure-results/environment.properties").read_text()
+    assert re.fullmatch(r"cluster=Kubernetes \S+ on sim, with simulated nodes\n", overview)
