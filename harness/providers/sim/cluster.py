@@ -26,6 +26,7 @@ from harness.providers.supervisor import Program
 _SIMULATOR = "simulator"
 _DEFAULT_MILLICORES = 2000
 _OFFERED = (Capability.CLUSTER_WIDE, Capability.CALLBACKS, Capability.COMPONENT_CONTROL)
+_NATIVE_ONLY = (Capability.DISK_PRESSURE, Capability.PID_PRESSURE)
 
 
 class SimulatedCluster(RunningCluster):
@@ -43,7 +44,8 @@ class SimulatedCluster(RunningCluster):
     def lacks(self, capability: Capability) -> str | None:
         if capability in _OFFERED:
             return None
-        return f"the nodes are simulated, so there is no {capability}; use the kind or native provider"
+        others = "native" if capability in _NATIVE_ONLY else "kind or native"
+        return f"the nodes are simulated, so there is no {capability}; use the {others} provider"
 
     def down(self) -> None:
         lifecycle.remove(self._home)
