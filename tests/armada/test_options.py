@@ -3,16 +3,20 @@
 import socket
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
+ROOT = Path(__file__).parents[2]
 WITHOUT_EXTRA = "import sys, pytest; sys.modules['armada_client'] = None; sys.exit(pytest.main(sys.argv[1:]))"
 
 
 def run_suite(*options, start=("-m", "pytest")):
     line = [sys.executable, *start, "suites/armada", "-p", "no:locust", "-p", "no:cacheprovider", *options]
-    done = subprocess.run(line, cwd=Path(__file__).parents[2], capture_output=True, text=True, timeout=120)
+    with tempfile.TemporaryDirectory() as reports:  # or it would replace the results of the last real run
+        line.append(f"--cluster-reports={reports}")
+        done = subprocess.run(line, cwd=ROOT, capture_output=True, text=True, timeout=120)
     return done.returncode, done.stdout + done.stderr
 
 
