@@ -9,6 +9,7 @@ nodes:
       config:
         evictionSoftGracePeriod: {memory.available: 60s}
         evictionPressureTransitionPeriod: 30s
+        evictionMaxPodGracePeriod: 30  # stopping a pod takes 8 s here, which would hide the default cap
 
 controllerManager:
   flags: {node-monitor-period: 5s, node-monitor-grace-period: 10m, node-startup-grace-period: 10m}

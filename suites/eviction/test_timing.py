@@ -3,6 +3,7 @@
 import pytest
 
 from harness import Inconclusive, Unsupported, behaviour, event, gone, ignore_sigterm, needs, pod, running
+from harness.clock import scaled
 from harness.cluster.pressure import PASS_SECONDS
 
 from .observations import evicted, last_transition, relieved, time_of_eviction, time_to_die, under_pressure
@@ -61,9 +62,11 @@ def test_a_soft_threshold_evicts_after_its_grace_period_and_caps_the_pods_own(cl
     assert waited >= grace - STAMP_LAG, (
         f"the first eviction came {waited:g}s into a grace period of {grace:g}s"
     )
+    # A slow machine's runtime gets longer to stop a pod, but never so long that the cap could pass for 2 s.
+    stopping = min(scaled(5), cap - 3)
     for victim, due in ((slow, cap), (brisk, 2 if cluster.version >= (1, 32) else cap)):
         took = time_to_die(state, victim)
-        assert due - 1 <= took < due + 5, (
+        assert due - 1 <= took < due + stopping, (
             f"{victim['metadata']['name']} was given {took:g}s, and was due {due}s"
         )
 
