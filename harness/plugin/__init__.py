@@ -5,7 +5,11 @@ import pkgutil
 import pytest
 
 # One feature a module; those that begin with an underscore hold no hooks.
-pytest_plugins = [
-    f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"
-]
-pytest.register_assert_rewrite(*pytest_plugins)  # or pytest warns of those that import one another
+_FEATURES = [f"{__name__}.{each.name}" for each in pkgutil.iter_modules(__path__) if each.name[0] != "_"]
+pytest.register_assert_rewrite(*_FEATURES)  # or pytest warns of those that import one another
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    # For each name in `pytest_plugins`, pytest would read the entry points of every installed package again.
+    for feature in _FEATURES:
+        pluginmanager.import_plugin(feature)
