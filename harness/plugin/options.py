@@ -1,5 +1,9 @@
 """Command-line options and marks, and choosing tests by behaviour."""
 
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
 import pytest
 
 from harness.plugin._promise import behaviours_of
@@ -9,6 +13,16 @@ _MARKS = (
     "chaos: runs load and faults together",
     "behaviour(*ids): the behaviours that the test checks",
     "needs(*capabilities): skip on a cluster that lacks one",
+)
+_PATH_OPTIONS = (
+    "--cluster-kubeconfig",
+    "--cluster-profile",
+    "--cluster-reports",
+    "--chaos-replay",
+    "--pod-scaler-image",
+    "--armada-ca",
+    "--armada-credentials",
+    "--armada-guest-credentials",
 )
 
 
@@ -45,6 +59,32 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default=[],
         help="run only the tests of these behaviours",
     )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    """Start again if one of our options was followed by a path.
+
+    pytest looks for the project's settings before it knows a plugin's options. It takes the FILE of
+    `--cluster-kubeconfig FILE` for a test, looks there, and so loses `addopts` and `testpaths`.
+    """
+    invocation = config.invocation_params
+    words = _with_paths_attached(invocation.args, invocation.dir)
+    if config.option.inifilename or len(words) == len(invocation.args):
+        return None
+    if capture := config.pluginmanager.getplugin("capturemanager"):
+        capture.stop_global_capturing()  # or the new run would inherit a closed stdin
+    return pytest.main(words, invocation.plugins)
+
+
+def _with_paths_attached(words: Sequence[str], directory: Path) -> list[str]:
+    attached: list[str] = []
+    for word in words:
+        if attached and attached[-1] in _PATH_OPTIONS and os.path.exists(directory / word):  # noqa: PTH110
+            attached[-1] += f"={word}"
+        else:
+            attached.append(word)
+    return attached
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -45,6 +45,27 @@ def test_the_exit_status_follows_the_worst_verdict(pytester, verdicts, options, 
     assert pytester.runpytest(*options).ret == status
 
 
+@pytest.mark.parametrize("option", ["--cluster-kubeconfig", "--cluster-reports"])
+def test_a_path_outside_the_project_does_not_hide_its_settings(pytester, tmp_path, option):
+    pytester.makeini("[pytest]\naddopts = --cluster-strict")
+    write_tests(pytester, "passed", "skipped")
+
+    result = pytester.runpytest_subprocess(option, tmp_path)
+
+    result.assert_outcomes(passed=1, skipped=1)
+    assert result.ret == 1
+
+
+def test_the_debugger_has_the_terminal_after_a_path_option(pytester, tmp_path):
+    write_tests(pytester, "failed")
+
+    result = pytester.run(
+        sys.executable, "-m", "pytest", "--pdb", "--cluster-reports", tmp_path, stdin=b"p 6 * 7, 'x'\nq\n"
+    )
+
+    assert "(42, 'x')" in result.stdout.str()
+
+
 def test_each_verdict_reaches_junit_the_terminal_and_the_job_summary(pytester, monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(pytester.path / "summary.md"))
     write_tests(pytester, *VERDICTS)
