@@ -4,6 +4,9 @@ import inspect
 
 import pytest
 
+# `getfixturevalue` leaves no trace among the fixtures that a test declares.
+OPENED_A_CLUSTER = pytest.StashKey[bool]()
+
 
 def behaviours_of(item: pytest.Item) -> list[str]:
     return list(dict.fromkeys(name for mark in item.iter_markers("behaviour") for name in mark.args))
@@ -27,6 +30,7 @@ def area_of(item: pytest.Item) -> str:
 
 
 def uses_harness(item: pytest.Item) -> bool:
-    marked = item.get_closest_marker("behaviour") or item.get_closest_marker("needs")
     # Another project may well have a `cluster` fixture of its own, so look for what only ours depends on.
-    return bool(marked) or "running_cluster" in getattr(item, "fixturenames", ())
+    if "running_cluster" in getattr(item, "fixturenames", ()) or OPENED_A_CLUSTER in item.stash:
+        return True
+    return any(mark.name in ("behaviour", "needs") for node in item.listchain() for mark in node.own_markers)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from harness.errors import HarnessError
-from harness.plugin._promise import behaviours_of, headline_of
+from harness.plugin._promise import OPENED_A_CLUSTER, behaviours_of, headline_of
 from harness.plugin._session import PROVISION, provision, reports_directory, unwind_on_sigterm
 from harness.terminal import progress
 from harness.verdict import EXIT_BAD_INPUT
@@ -38,6 +38,7 @@ def cluster(request: pytest.FixtureRequest, running_cluster: RunningCluster) -> 
     from harness.cluster import open_cluster
     from harness.plugin._narration import Narration
 
+    request.node.stash[OPENED_A_CLUSTER] = True
     session = provision(request.config)
     title = headline_of(request.node)
     with (

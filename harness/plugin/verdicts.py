@@ -26,7 +26,6 @@ FINDINGS: pytest.StashKey[list[Finding]] = pytest.StashKey()
 def pytest_itemcollected(item: pytest.Item) -> None:
     if uses_harness(item):
         item.user_properties += [("behaviour", name) for name in behaviours_of(item)]
-        item.user_properties.append(("area", area_of(item)))
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
@@ -52,6 +51,7 @@ def pytest_runtest_makereport(
         return report
     error = call.excinfo.value if call.excinfo else None
     if report.when == "call" or not report.passed:
+        _record(item, report, "area", area_of(item))
         _record(item, report, "verdict", _verdict(report, error))
         if session := item.config.stash.get(PROVISION, None):
             _record(item, report, "cluster", session.describe())
@@ -86,11 +86,10 @@ def _lacks_skip(item: pytest.Item) -> Iterator[None]:
 def _history_judged(item: pytest.Item) -> Iterator[None]:
     """The checkers have their say on every test, so that it can catch what it was not looking for."""
     __tracebackhide__ = True
-    cluster = item.stash.get(CLUSTER, None)
     try:
         yield
     except (AssertionError, Inconclusive, SetupFailed, Unsupported) as error:
-        if cluster:
+        if cluster := item.stash.get(CLUSTER, None):
             with suppress(Inconclusive):
                 cluster.recorder.catch_up()
             broken = _findings(item, cluster)[Verdict.FAILED]
@@ -99,7 +98,7 @@ def _history_judged(item: pytest.Item) -> Iterator[None]:
             for finding in broken:
                 error.add_note(finding)
         raise
-    if cluster:
+    if cluster := item.stash.get(CLUSTER, None):
         cluster.recorder.catch_up()
         findings = _findings(item, cluster)
         if broken := findings[Verdict.FAILED]:

@@ -151,6 +151,21 @@ def test_the_examples_in_the_docs_pass_and_a_failure_leaves_its_evidence(pyteste
         assert f'"name": "{attachment}"' in failed
 
 
+@pytest.mark.live
+def test_a_cluster_that_a_test_asks_for_midway_is_judged_too(pytester):
+    pytester.makepyfile(
+        """
+        def test_midway(request):
+            request.getfixturevalue("cluster").recorder.close(catch_up=False)
+        """
+    )
+
+    result = pytester.runpytest_subprocess("--cluster-provider=sim")
+
+    assert result.ret == 3
+    result.stdout.fnmatch_lines(["*the checkers could not judge the history*", "0 of 1 tests passed"])
+
+
 def test_run_refuses_tests_that_it_would_leave_out(pytester):
     write_tests(pytester, "failed")
 
