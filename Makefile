@@ -17,7 +17,7 @@ chaos: $(READY)
 	$(BIN)/kube-harness run -m chaos $(PYTEST_ARGS)
 
 test: $(READY)
-	$(BIN)/pytest tests -m "not slow" $(PYTEST_ARGS)
+	$(BIN)/pytest tests -m "not slow" -n 3 --dist loadfile $(PYTEST_ARGS)
 
 test-slow: $(READY)
 	$(BIN)/pytest tests -m slow $(PYTEST_ARGS)
