@@ -13,6 +13,7 @@ class Observation(NamedTuple):
     saw: str
     impossible: bool = False  # it does not hold, and never will
     patience: float | None = None  # the cluster has said no; if that stands for so many seconds, it is final
+    deleted: bool = False  # it was read from the last sight of an object that is gone
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Condition:
             both = [self.observe(state), other.observe(state)]
             unmet = [seen for seen in both if not seen.holds]
             if not unmet:
-                return Observation(True, "; ".join(seen.saw for seen in both))
+                saw = "; ".join(seen.saw for seen in both)
+                return Observation(True, saw, deleted=any(seen.deleted for seen in both))
             return max(unmet, key=lambda seen: (seen.impossible, seen.patience is not None))
 
         return Condition(f"{self.expected}, and {other.expected}", observe, self.about + other.about)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TypeVar
 
 from harness.clock import scaled
 from harness.errors import Inconclusive
-from harness.expect.condition import Condition
+from harness.expect.condition import Condition, Observation
 from harness.expect.failure import ExpectationFailed, surroundings
 from harness.expect.waiting import DEFAULT_SECONDS, Vigil, retry_until
 from harness.history.record import Record
@@ -82,6 +82,7 @@ class Expect:
     def throughout(self, condition: Condition) -> Iterator[None]:
         """Require that the condition holds when the block begins, and after every change until it ends."""
         __tracebackhide__ = True
+        condition = _while_it_exists(condition)
         with self._recorder.step(f"throughout: {condition.expected}"):
             self._recorder.catch_up()
             breach: list[ExpectationFailed] = []
@@ -207,6 +208,16 @@ class Expect:
                 if error.missing_permission:
                     raise
                 raise ExpectationFailed("the request is accepted", str(error)) from None
+
+
+def _while_it_exists(condition: Condition) -> Condition:
+    def observe(state: State) -> Observation:
+        seen = condition.observe(state)
+        if seen.holds and seen.deleted:
+            return Observation(False, f"it was deleted, and before that: {seen.saw}", impossible=True)
+        return seen
+
+    return replace(condition, observe=observe)
 
 
 def _failure(condition: Condition, saw: str, state: State) -> ExpectationFailed:

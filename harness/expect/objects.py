@@ -31,8 +31,8 @@ def has(obj: Json, **pattern: Any) -> Condition:
         seen = state.last_seen(obj)
         if seen is None:
             return Observation(False, f"{title_of(obj)} is not in the history")
-        holds = fits(seen, pattern)
-        return Observation(holds, _text(_excerpt(seen, pattern)), not holds and state.current(obj) is None)
+        holds, deleted = fits(seen, pattern), state.current(obj) is None
+        return Observation(holds, _text(_excerpt(seen, pattern)), not holds and deleted, deleted=deleted)
 
     return Condition(f"{title_of(obj)} has {_text(pattern)}", observe, (obj,))
 

@@ -1,11 +1,12 @@
 """Conditions on pods. Each takes a pod, a workload (meaning all its pods), or `one_of` several."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.expect.condition import Condition, Observation
 from harness.expect.failure import standing
 from harness.expect.scheduling import scheduler_patience, scheduler_verdict
+from harness.expect.workloads import replicas_of, unfinished_rollout
 from harness.history.state import State
 from harness.kube.objects import (
     Json,
@@ -50,9 +51,9 @@ def pods_of(state: State, obj: Json, *, deleted_too: bool = False) -> list[Json]
 
 
 def running(pods: Pods) -> Condition:
-    """Ready, and not being deleted. For a workload: as many pods as it asks for."""
+    """Ready, and not being deleted. For a workload: all the pods that it asks for, and its rollout done."""
     if isinstance(pods, dict) and pods["kind"] != "Pod":
-        return ready_pods(pods)
+        return _rolled_out(pods)
 
     def observe(state: State, pod: Json) -> Observation:
         saw = " ".join(
@@ -69,11 +70,11 @@ def ready_pods(workload: Json, *, at_least: int | None = None) -> Condition:
     """So many of a workload's pods are Ready and staying; by default, as many as it asks for."""
 
     def observe(state: State) -> Observation:
-        wanted = _replicas(state.last_seen(workload) or workload) if at_least is None else at_least
+        wanted = replicas_of(state.last_seen(workload) or workload) if at_least is None else at_least
         pods = pods_of(state, workload)
         count = sum(map(is_ready, pods))
         refusals = [patience for pod in pods if (patience := scheduler_patience(state, pod))]
-        asked = _replicas(state.last_seen(workload) or workload) or 0
+        asked = replicas_of(state.last_seen(workload) or workload) or 0
         blocked = bool(refusals) and asked - len(refusals) < (wanted or 0)
         holds = wanted is not None and count >= wanted
         return Observation(holds, f"{count} of {wanted} Ready", patience=max(refusals) if blocked else None)
@@ -82,14 +83,41 @@ def ready_pods(workload: Json, *, at_least: int | None = None) -> Condition:
     return Condition(f"{how_many} the pods of {name_of(workload)} are Ready", observe, (workload,))
 
 
+def _rolled_out(workload: Json) -> Condition:
+    ready = ready_pods(workload)
+
+    def observe(state: State) -> Observation:
+        seen = ready.observe(state)
+        if seen.holds and (unfinished := unfinished_rollout(state.last_seen(workload) or workload)):
+            return Observation(False, f"{seen.saw}, but {unfinished}")
+        return seen
+
+    return replace(ready, observe=observe)
+
+
 def scheduled(pods: Pods, *, on: Json | None = None) -> Condition:
     def observe(state: State, pod: Json) -> Observation:
         if node := node_of(pod):
             holds = on is None or node == name_of(on)
-            return Observation(holds, f"bound to {node}", impossible=not holds)
+            return Observation(holds, f"bound to {node}", not holds, deleted=state.current(pod) is None)
         return Observation(False, standing(pod), _is_leaving(state, pod), scheduler_patience(state, pod))
 
-    return _each(pods, f"is bound to {name_of(on) if on else 'a node'}", observe)
+    bound = _each(pods, f"is bound to {name_of(on) if on else 'a node'}", observe)
+    return _with_every_pod(bound, pods) if isinstance(pods, dict) and pods["kind"] != "Pod" else bound
+
+
+def _with_every_pod(condition: Condition, workload: Json) -> Condition:
+    """A controller makes its pods one after another, and the first must not speak for the rest."""
+
+    def observe(state: State) -> Observation:
+        seen = condition.observe(state)
+        wanted = replicas_of(state.last_seen(workload) or workload)
+        made = sum(not is_terminating(pod) for pod in pods_of(state, workload))
+        if seen.holds and (wanted is None or made < wanted):
+            return Observation(False, f"only {made} of {wanted} pods exist")
+        return seen
+
+    return replace(condition, observe=observe)
 
 
 def unschedulable(pods: Pods, *saying: str) -> Condition:
@@ -100,7 +128,8 @@ def unschedulable(pods: Pods, *saying: str) -> Condition:
         if not verdict:
             return Observation(False, standing(pod), bool(node_of(pod)) or _is_leaving(state, pod))
         holds = all(words in verdict for words in saying)
-        return Observation(holds, f"unschedulable ({verdict})", patience=scheduler_patience(state, pod))
+        patience, deleted = scheduler_patience(state, pod), state.current(pod) is None
+        return Observation(holds, f"unschedulable ({verdict})", patience=patience, deleted=deleted)
 
     return _each(pods, " ".join(["is unschedulable", *(f'"{words}"' for words in saying)]), observe)
 
@@ -112,7 +141,8 @@ def nominated(pods: Pods, *, to: Json) -> Condition:
         nominee = dig(pod, "status", "nominatedNodeName")
         holds = not node_of(pod) and nominee == name_of(to)
         elsewhere = not holds and bool(node_of(pod) or nominee)
-        return Observation(holds, standing(pod), elsewhere, scheduler_patience(state, pod))
+        patience, deleted = scheduler_patience(state, pod), state.current(pod) is None
+        return Observation(holds, standing(pod), elsewhere, patience, deleted)
 
     return _each(pods, f"is nominated to {name_of(to)}", observe)
 
@@ -164,11 +194,12 @@ def preempts(pod: Json, *victims: Json) -> Condition:
     placed = scheduled(pod)
 
     def observe(state: State) -> Observation:
+        created = state.first_revision(pod)  # `start` returns a copy from after the victims went
         gone = [
             one
             for namespace in namespaces
             for one in state.all("Pod", namespace, deleted_too=True)
-            if disruption_of(one) == _PREEMPTION and revision_of(one) > revision_of(pod)
+            if disruption_of(one) == _PREEMPTION and revision_of(one) > created
         ]
         seen = placed.observe(state)
         uids = set(map(uid_of, gone))
@@ -203,7 +234,7 @@ def _each(
         if any_will_do and not all(seen.impossible or seen.patience for _, seen in telling):
             patience = None
         saw = "; ".join(f"{name} is {seen.saw}" for name, seen in telling[:3])
-        return Observation(holds, saw, impossible, patience)
+        return Observation(holds, saw, impossible, patience, all(seen.deleted for _, seen in telling))
 
     subject = (
         f"one of {_names(objects)}"
@@ -217,12 +248,6 @@ def _each(
 
 def _is_leaving(state: State, pod: Json) -> bool:
     return is_terminating(pod) or is_finished(pod) or state.current(pod) is None
-
-
-def _replicas(workload: Json) -> int | None:
-    if workload["kind"] == "DaemonSet":
-        return dig(workload, "status", "desiredNumberScheduled") or None
-    return int(workload["spec"].get("replicas", workload["spec"].get("parallelism", 1)))
 
 
 def _names(objects: Sequence[Json]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from harness.errors import HarnessError, Unsupported
 from harness.history.record import Record
-from harness.kube.objects import Json, dig, uid_of
+from harness.kube.objects import Json, dig, revision_of, uid_of
 
 # Deleted objects and events pile up in a long run. The file keeps them all; memory keeps the newest.
 _REMEMBERED = 2000
@@ -22,6 +22,7 @@ class State:
         self._live: defaultdict[str, dict[str, Json]] = defaultdict(dict)
         self._deleted: defaultdict[str, dict[str, Json]] = defaultdict(dict)
         self._unrecorded: dict[str, str] = {}
+        self._first_revisions: dict[str, str] = {}  # of pods, by uid
         for record in records:
             self.apply(record)
 
@@ -35,11 +36,15 @@ class State:
             self.gaps.append(record)
         elif type_ == "deleted":
             self._live[kind].pop(uid_of(body), None)
-            _remember(self._deleted[kind], body)
+            if forgotten := _remember(self._deleted[kind], body):
+                self._first_revisions.pop(forgotten, None)
         elif kind == "Event":
             _remember(self._live[kind], body)
         else:
-            self._live[kind][uid_of(body)] = body
+            uid = uid_of(body)
+            self._live[kind][uid] = body
+            if kind == "Pod" and uid not in self._first_revisions:
+                self._first_revisions[uid] = body["metadata"].get("resourceVersion", "0")
 
     def blank(self) -> "State":
         """The same recording's state before its first record."""
@@ -50,6 +55,7 @@ class State:
     def copy(self) -> "State":
         twin = self.blank()
         twin.at, twin.gaps, twin._unrecorded = self.at, list(self.gaps), dict(self._unrecorded)
+        twin._first_revisions = dict(self._first_revisions)
         twin._live.update({kind: dict(objects) for kind, objects in self._live.items()})
         twin._deleted.update({kind: dict(objects) for kind, objects in self._deleted.items()})
         return twin
@@ -74,6 +80,10 @@ class State:
         """Like `current`, but a deleted object is given as it was at the end."""
         return self.current(obj) or self._deleted[obj["kind"]].get(uid_of(obj))
 
+    def first_revision(self, pod: Json) -> int:
+        """The revision at which the pod entered the history, whichever copy of it is given."""
+        return int(self._first_revisions.get(uid_of(pod)) or revision_of(pod))
+
     def events(self, about: Json, reason: str | None = None) -> list[Json]:
         """The events about an object, oldest first."""
         # The kubelet puts a node's name where its uid belongs.
@@ -95,7 +105,11 @@ class State:
             )
 
 
-def _remember(objects: dict[str, Json], obj: Json) -> None:
+def _remember(objects: dict[str, Json], obj: Json) -> str | None:
+    """Gives the uid that had to make room."""
     objects[uid_of(obj)] = obj
-    if len(objects) > _REMEMBERED:
-        del objects[next(iter(objects))]
+    if len(objects) <= _REMEMBERED:
+        return None
+    oldest = next(iter(objects))
+    del objects[oldest]
+    return oldest
