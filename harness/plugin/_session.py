@@ -57,6 +57,7 @@ class Provision:
 
 
 PROVISION = pytest.StashKey[Provision]()
+LEFT_BEHIND = "kube_harness_left_behind"  # what an xdist worker says of a cluster that it could not remove
 _FAILURE = pytest.StashKey[str]()
 
 

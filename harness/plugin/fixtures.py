@@ -12,7 +12,7 @@ import pytest
 
 from harness.errors import HarnessError
 from harness.plugin._promise import OPENED_A_CLUSTER, behaviours_of, headline_of
-from harness.plugin._session import PROVISION, provision, reports_directory, unwind_on_sigterm
+from harness.plugin._session import LEFT_BEHIND, PROVISION, provision, reports_directory, unwind_on_sigterm
 from harness.terminal import progress
 from harness.verdict import EXIT_BAD_INPUT
 
@@ -101,6 +101,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
     except HarnessError as error:
         progress(f"\nkube-harness: {error}")
         session.exitstatus = session.exitstatus or EXIT_BAD_INPUT
+        getattr(session.config, "workeroutput", {})[LEFT_BEHIND] = True  # a worker's own status is lost
 
 
 def _close(config: pytest.Config) -> None:

@@ -70,7 +70,7 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     """
     invocation = config.invocation_params
     words = _with_paths_attached(invocation.args, invocation.dir)
-    if config.option.inifilename or len(words) == len(invocation.args):
+    if hasattr(config, "workerinput") or config.option.inifilename or len(words) == len(invocation.args):
         return None
     if capture := config.pluginmanager.getplugin("capturemanager"):
         capture.stop_global_capturing()  # or the new run would inherit a closed stdin
@@ -99,11 +99,12 @@ def pytest_configure(config: pytest.Config) -> None:
         )
 
 
+@pytest.hookimpl(trylast=True)  # after -m and -k, which must not quietly drop one
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     wanted = {name.strip() for names in config.option.behaviour for name in names.split(",")}
     if not wanted:
         return
     if unknown := wanted - {name for item in items for name in behaviours_of(item)}:
-        raise pytest.UsageError(f"no collected test checks {', '.join(map(repr, sorted(unknown)))}")
+        raise pytest.UsageError(f"no selected test checks {', '.join(map(repr, sorted(unknown)))}")
     config.hook.pytest_deselected(items=[item for item in items if wanted.isdisjoint(behaviours_of(item))])
     items[:] = [item for item in items if not wanted.isdisjoint(behaviours_of(item))]

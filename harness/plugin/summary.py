@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.plugin._session import LEFT_BEHIND
 from harness.terminal import table
 from harness.verdict import EXIT_BAD_INPUT, Verdict
 
@@ -37,6 +38,20 @@ class Tally:
         self._reports: dict[str, pytest.TestReport] = {}  # for each test, the one that settled its verdict
         self._other_failures = 0
         self._skipped_modules: list[str] = []
+        self._cut_short = False
+        self._workers_status = 0  # what xdist would not pass on
+
+    def pytest_internalerror(self) -> None:
+        self._cut_short, self._workers_status = True, pytest.ExitCode.INTERNAL_ERROR
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self._cut_short = True
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: object, error: object) -> None:
+        self._cut_short |= error is not None
+        if getattr(node, "workeroutput", {}).get(LEFT_BEHIND):
+            self._workers_status = self._workers_status or EXIT_BAD_INPUT
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.skipped:
@@ -51,6 +66,7 @@ class Tally:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        session.exitstatus = session.exitstatus or self._workers_status
         if (
             session.exitstatus == pytest.ExitCode.OK
             and self._strict
@@ -108,9 +124,10 @@ class Tally:
         """A behaviour held only if every test of it passed."""
         every = _behaviours(list(self._reports.values()))
         held = every - _behaviours(self._having(*_COLUMNS[1:]))
+        caveat = ", but not every test ran to its end" if self._cut_short else ""
         if every:
-            return f"{len(held)} of {len(every)} behaviours held"
-        return f"{len(self._having('passed'))} of {len(self._reports)} tests passed"
+            return f"{len(held)} of {len(every)} behaviours held{caveat}"
+        return f"{len(self._having('passed'))} of {len(self._reports)} tests passed{caveat}"
 
     def _job_summary(self) -> str:
         header, *rows = self._rows()

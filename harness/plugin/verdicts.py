@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from harness.cluster import Cluster
 
 FINDINGS: pytest.StashKey[list[Finding]] = pytest.StashKey()
+_BY_CHECKERS = ("failed_by", "checkers")
+_SKIPS = (pytest.skip.Exception, pytest.xfail.Exception)
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
@@ -42,7 +44,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
         yield
 
 
-@pytest.hookimpl(wrapper=True, trylast=True)
+@pytest.hookimpl(wrapper=True)  # outside pytest's own, which applies xfail
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
@@ -50,6 +52,9 @@ def pytest_runtest_makereport(
     if not uses_harness(item):
         return report
     error = call.excinfo.value if call.excinfo else None
+    if report.skipped and hasattr(report, "wasxfail") and not _xfail_excuses(item, report, error):
+        report.outcome = "failed"
+        del report.wasxfail
     if report.when == "call" or not report.passed:
         _record(item, report, "area", area_of(item))
         _record(item, report, "verdict", _verdict(report, error))
@@ -88,7 +93,7 @@ def _history_judged(item: pytest.Item) -> Iterator[None]:
     __tracebackhide__ = True
     try:
         yield
-    except (AssertionError, Inconclusive, SetupFailed, Unsupported) as error:
+    except (AssertionError, Inconclusive, SetupFailed, HarnessError, *_SKIPS) as error:
         if cluster := item.stash.get(CLUSTER, None):
             with suppress(Inconclusive):
                 cluster.recorder.catch_up()
@@ -115,16 +120,26 @@ def _findings(item: pytest.Item, cluster: Cluster) -> dict[Verdict, list[str]]:
 
 
 def _failed_by_checkers(item: pytest.Item, findings: list[str]) -> AssertionError:
-    item.user_properties.append(("failed_by", "checkers"))
+    item.user_properties.append(_BY_CHECKERS)
     return AssertionError(
         "\n".join(["the history breaks a rule that the test was not looking for", *findings])
     )
 
 
 def _verdict(report: pytest.TestReport, error: BaseException | None) -> str:
+    return _kind_of_failure(report, error) if report.failed else report.outcome
+
+
+def _xfail_excuses(item: pytest.Item, report: pytest.TestReport, error: BaseException | None) -> bool:
+    """A bare xfail expects the test's own check to fail, so it must not hide that the check never ran."""
+    if _BY_CHECKERS in item.user_properties:
+        return False
+    named = isinstance(error, _SKIPS) or any("raises" in mark.kwargs for mark in item.iter_markers("xfail"))
+    return named or _kind_of_failure(report, error) == "failed"
+
+
+def _kind_of_failure(report: pytest.TestReport, error: BaseException | None) -> str:
     """`broken` means that the promise was never put to the test."""
-    if not report.failed:
-        return report.outcome
     if isinstance(error, Inconclusive):
         return "inconclusive"
     checked = report.when == "call" and (

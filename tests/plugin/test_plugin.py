@@ -56,6 +56,19 @@ def test_a_path_outside_the_project_does_not_hide_its_settings(pytester, tmp_pat
     assert result.ret == 1
 
 
+def test_workers_do_not_start_again_for_a_path_that_the_run_made(pytester, monkeypatch):
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
+    write_tests(pytester, "passed")
+    pytester.makeconftest(
+        "import os\ndef pytest_configure(config):\n    os.makedirs('out', exist_ok=True)\n"
+        "    assert hasattr(config, 'workerinput') == ('PYTEST_XDIST_WORKER' in os.environ)"
+    )
+
+    result = pytester.runpytest_subprocess("-n1", "--cluster-reports", "out")
+
+    result.assert_outcomes(passed=1)
+
+
 def test_the_debugger_has_the_terminal_after_a_path_option(pytester, tmp_path):
     write_tests(pytester, "failed")
 
