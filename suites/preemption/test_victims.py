@@ -21,16 +21,18 @@ def test_a_small_pod_of_the_lowest_priority_is_spared_when_it_need_not_go(cluste
 
 
 @behaviour("PRE-13")
-def test_of_two_like_pods_the_one_that_started_later_goes(cluster, namespace, expect):
-    node = cluster.node(slots=2)
-    # Start times are whole seconds, and this pod takes more than one to start.
-    older = namespace.start(pod("older", priority=LOW, slots=1, on=node, does=[ready_after(1.1)]))
-    newer = namespace.start(pod("newer", priority=LOW, slots=1, on=node))
+def test_of_like_pods_those_that_started_later_go(cluster, namespace, expect):
+    half = 6  # a scheduler that picked six of twelve by chance would pass once in 924 runs
+    node = cluster.node(slots=2 * half)
+    like = {"priority": LOW, "slots": 1, "on": node}
+    # Start times are whole seconds, and these pods take more than one to start.
+    older = namespace.start_all(*(pod(f"older-{n}", **like, does=[ready_after(1.1)]) for n in range(half)))
+    newer = namespace.start_all(*(pod(f"newer-{n}", **like) for n in range(half)))
 
-    urgent = namespace.create(pod("urgent", priority=HIGH, slots=1, on=node))
+    urgent = namespace.create(pod("urgent", priority=HIGH, slots=half, on=node))
 
-    expect.eventually(preempts(urgent, newer))
-    expect.now(untouched(older))
+    expect.eventually(preempts(urgent, *newer))
+    expect.now(untouched(*older))
 
 
 @behaviour("PRE-21")
