@@ -17,7 +17,7 @@ from harness.history.file import History, HistoryWriter, open_history
 from harness.history.record import EVERY_KIND, Record
 from harness.history.state import State
 from harness.history.watcher import Change, Watcher
-from harness.kube.api import Api
+from harness.kube.api import ANY_KIND, Api
 from harness.kube.objects import Json
 from harness.kube.resources import WELL_KNOWN, Resource
 from harness.kube.transport import ApiError, Unreachable
@@ -186,10 +186,10 @@ class Recorder:
     def catch_up(self, *, own_writes_only: bool = False) -> None:
         """Return once the history has reached the present: the ground for saying that nothing happened."""
         writes = Counter(self._api.writes)
+        unseen = writes - self._writes_seen
         deadline = time.monotonic() + scaled(_CATCH_UP_SECONDS)
         for watcher in list(self._watchers):
-            kind = watcher.resource.kind
-            if not own_writes_only or writes[kind] != self._writes_seen[kind]:
+            if not own_writes_only or unseen[watcher.resource.kind] or unseen[ANY_KIND]:
                 self._catch_up_with(watcher, deadline)
         self._writes_seen = writes
 

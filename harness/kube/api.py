@@ -24,6 +24,8 @@ _METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadataList;g=met
 _PAGE_SIZE = 500
 _WATCH_SECONDS = 120
 
+ANY_KIND = "*"  # in `Api.writes`: a bare request, which may have changed anything
+
 
 class Api:
     """A connection to one cluster, safe to share between threads. A refusal raises `ApiError`."""
@@ -154,7 +156,7 @@ class Api:
         resource = self.resource(kind)
         options = {"gracePeriodSeconds": grace, "propagationPolicy": "Background"}
         try:
-            self.request("DELETE", resource.path(namespace), body=options, query={"labelSelector": labels})
+            self._json("DELETE", resource.path(namespace), body=options, query={"labelSelector": labels})
         finally:
             self.writes[resource.kind] += 1
 
@@ -186,11 +188,10 @@ class Api:
         timeout: float | None = None,
     ) -> Json:
         """Any request that answers with a JSON object."""
-        response = self._transport.send(
-            method, path, body=body, query=query, headers=headers, timeout=timeout
-        )
-        answer: Json = orjson.loads(response.data)
-        return answer
+        try:
+            return self._json(method, path, body=body, query=query, headers=headers, timeout=timeout)
+        finally:
+            self.writes[ANY_KIND] += method.upper() != "GET"
 
     def text(
         self, path: str, *, query: Mapping[str, object] | None = None, timeout: float | None = None
@@ -203,6 +204,10 @@ class Api:
     def _path_of(self, obj: Json, subresource: str | None = None) -> str:
         resource = self.resource(obj["kind"], obj.get("apiVersion"))
         return resource.path(namespace_of(obj), obj["metadata"]["name"], subresource)
+
+    def _json(self, method: str, path: str, **options: Any) -> Json:
+        answer: Json = orjson.loads(self._transport.send(method, path, **options).data)
+        return answer
 
     def _write(
         self,
@@ -218,7 +223,7 @@ class Api:
             "fieldValidation": None if method == "DELETE" else "Strict",
         }
         try:
-            return self.request(method, path, body=body, query=query, headers=headers)
+            return self._json(method, path, body=body, query=query, headers=headers)
         finally:
             self.writes[kind] += not dry_run
 

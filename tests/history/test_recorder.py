@@ -70,6 +70,21 @@ def test_an_expired_watch_is_a_gap_that_makes_throughout_inconclusive(api, runni
     assert changes(recorder) == [("added", "doomed"), ("gap", None), ("deleted", "doomed")]
 
 
+def test_a_bare_request_counts_as_a_write_of_ones_own(api, recorder, monkeypatch):
+    (watcher,) = recorder._watchers
+    caught_up = Mock(wraps=recorder._catch_up_with)
+    monkeypatch.setattr(recorder, "_catch_up_with", caught_up)
+    path = watcher.resource.path(None)
+    api.request("GET", path)
+    recorder.state()
+    assert not caught_up.called
+
+    api.request("POST", path, body=manifest("scheduling.k8s.io/v1", "PriorityClass", "bare", value=1))
+
+    assert recorder.state().named("PriorityClass", "bare")
+    assert caught_up.called
+
+
 def test_a_kind_that_is_not_watched_does_not_look_empty(recorder):
     with pytest.raises(HarnessError, match="Job objects are not recorded"):
         Expect(recorder).now(that("there is no Job", lambda state: not state.all("Job")))
