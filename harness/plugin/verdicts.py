@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from harness.cluster import Cluster
 
 FINDINGS: pytest.StashKey[list[Finding]] = pytest.StashKey()
-_BY_CHECKERS = ("failed_by", "checkers")
 _SKIPS = (pytest.skip.Exception, pytest.xfail.Exception)
 
 
@@ -120,7 +119,7 @@ def _findings(item: pytest.Item, cluster: Cluster) -> dict[Verdict, list[str]]:
 
 
 def _failed_by_checkers(item: pytest.Item, findings: list[str]) -> AssertionError:
-    item.user_properties.append(_BY_CHECKERS)
+    item.user_properties.append(("failed_by", "checkers"))
     return AssertionError(
         "\n".join(["the history breaks a rule that the test was not looking for", *findings])
     )
@@ -132,9 +131,12 @@ def _verdict(report: pytest.TestReport, error: BaseException | None) -> str:
 
 def _xfail_excuses(item: pytest.Item, report: pytest.TestReport, error: BaseException | None) -> bool:
     """A bare xfail expects the test's own check to fail, so it must not hide that the check never ran."""
-    if _BY_CHECKERS in item.user_properties:
+    if any(finding.verdict == Verdict.FAILED for finding in item.stash.get(FINDINGS, ())):
         return False
-    named = isinstance(error, _SKIPS) or any("raises" in mark.kwargs for mark in item.iter_markers("xfail"))
+    expected = filter(None, (mark.kwargs.get("raises") for mark in item.iter_markers("xfail")))
+    named = isinstance(error, _SKIPS) or any(
+        isinstance(error, one) if isinstance(one, type | tuple) else one.matches(error) for one in expected
+    )
     return named or _kind_of_failure(report, error) == "failed"
 
 

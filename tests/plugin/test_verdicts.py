@@ -13,6 +13,7 @@ HEADER = "import os, pytest\nfrom harness import *\n"
         ("xfail", "raise Inconclusive('gap')", [], 3, "  inconclusive: gap"),
         ("xfail", "raise SetupFailed('no room')", [], 1, "  broken set-up: no room"),
         ("xfail(raises=SetupFailed)", "raise SetupFailed('no room')", [], 0, "skipped 1: *"),
+        ("xfail(raises=None)", "raise Inconclusive('gap')", [], 3, "  inconclusive: gap"),
         ("xfail(run=False)", "pass", [], 0, "skipped 1: *"),
         ("xfail(strict=True)", "pass", [], 1, "0 of 1 behaviours held"),
     ],
@@ -94,7 +95,9 @@ def test_xfail(): pytest.xfail("known")
 def test_unsupported(): raise Unsupported("no kubelet")
 @pytest.mark.xfail
 def test_marked(): pass
+@pytest.mark.xfail
+def test_marked_and_failing(): assert False
 """
     )
 
-    pytester.runpytest_subprocess("--cluster-provider=sim").assert_outcomes(failed=4)
+    pytester.runpytest_subprocess("--cluster-provider=sim").assert_outcomes(failed=5)
