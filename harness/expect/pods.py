@@ -88,7 +88,8 @@ def _rolled_out(workload: Json) -> Condition:
 
     def observe(state: State) -> Observation:
         seen = ready.observe(state)
-        if seen.holds and (unfinished := unfinished_rollout(state.last_seen(workload) or workload)):
+        latest = state.last_seen(workload) or workload
+        if seen.holds and (unfinished := unfinished_rollout(latest, ready_too=True)):
             return Observation(False, f"{seen.saw}, but {unfinished}")
         return seen
 
@@ -111,11 +112,15 @@ def _with_every_pod(condition: Condition, workload: Json) -> Condition:
 
     def observe(state: State) -> Observation:
         seen = condition.observe(state)
-        wanted = replicas_of(state.last_seen(workload) or workload)
-        made = sum(not is_terminating(pod) for pod in pods_of(state, workload))
-        if seen.holds and (wanted is None or made < wanted):
+        if not seen.holds:
+            return seen
+        latest = state.last_seen(workload) or workload
+        wanted, ends = replicas_of(latest), workload["kind"] == "Job"
+        made = sum(ends or not _is_leaving(state, pod) for pod in pods_of(state, workload))
+        if wanted is None or made < wanted:
             return Observation(False, f"only {made} of {wanted} pods exist")
-        return seen
+        unfinished = unfinished_rollout(latest, ready_too=False)
+        return Observation(False, unfinished) if unfinished else seen
 
     return replace(condition, observe=observe)
 

@@ -11,7 +11,7 @@ def replicas_of(workload: Json) -> int | None:
     return int(min(at_once, spec.get("completions", at_once)))
 
 
-def unfinished_rollout(workload: Json) -> str | None:
+def unfinished_rollout(workload: Json, *, ready_too: bool) -> str | None:
     """In words, if old pods may be standing in for new ones.
 
     This reads only the controller's status, which is of one moment. The pods arrive on another watch.
@@ -31,6 +31,6 @@ def unfinished_rollout(workload: Json) -> str | None:
     total, updated, ready = (status.get(field, 0) for field in fields)
     total = max(total, replicas_of(workload) or 0)
     held_back = dig(spec, "updateStrategy", "rollingUpdate", "partition") or 0
-    if updated >= total - held_back and ready >= total:
+    if updated >= total - held_back and (ready >= total or not ready_too):
         return None
     return f"its controller counts {updated} of {total} pods updated, and {ready} Ready"

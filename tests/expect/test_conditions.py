@@ -74,8 +74,21 @@ def test_a_workload_is_not_scheduled_while_it_lacks_a_pod(script):
     script.pod("web-2", **READY)
     assert holds(script, scheduled(web))
 
+    script.change(first, status={"phase": "Failed"})
+    assert not holds(script, scheduled(web))
+
     script.change(first, "deleted")
     assert not holds(script, scheduled(web))
+
+
+def test_old_pods_do_not_make_a_changed_workload_scheduled(script):
+    web = workload(script, generation=2, status=counts(2, 0, 2))
+    script.pod("web-1", **READY)
+    script.pod("web-2", **READY)
+    assert not holds(script, scheduled(web))
+
+    script.change(web, status=counts(2, 2, 0))
+    assert holds(script, scheduled(web))
 
 
 @pytest.mark.parametrize(
