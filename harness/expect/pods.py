@@ -15,13 +15,11 @@ from harness.kube.objects import (
     labels_of,
     name_of,
     namespace_of,
-    revision_of,
     uid_of,
 )
-from harness.kube.pods import disruption_of, is_finished, is_ready, node_of
+from harness.kube.pods import PREEMPTION, disruption_of, is_finished, is_ready, node_of
 from harness.kube.selectors import selects
 
-_PREEMPTION = "PreemptionByScheduler"
 _STRAGGLER_SECONDS = 5  # a preemptor can be bound while the scheduler is still deleting its last victim
 
 
@@ -178,7 +176,7 @@ def preempted(pods: Pods, *, by: Json | None = None) -> Condition:
 
     def observe(state: State, pod: Json) -> Observation:
         preemptors = pods_of(state, by, deleted_too=True) if by else []
-        if disruption_of(pod) != _PREEMPTION or not is_terminating(pod):
+        if disruption_of(pod) != PREEMPTION or not is_terminating(pod):
             patience = max(filter(None, (scheduler_patience(state, one) for one in preemptors)), default=None)
             if by and by["kind"] == "Pod" and any(map(node_of, preemptors)):
                 return Observation(
@@ -199,12 +197,11 @@ def preempts(pod: Json, *victims: Json) -> Condition:
     placed = scheduled(pod)
 
     def observe(state: State) -> Observation:
-        created = state.first_revision(pod)  # `start` returns a copy from after the victims went
         gone = [
             one
             for namespace in namespaces
             for one in state.all("Pod", namespace, deleted_too=True)
-            if disruption_of(one) == _PREEMPTION and revision_of(one) > created
+            if disruption_of(one) == PREEMPTION and state.disrupted_since(one, pod)
         ]
         seen = placed.observe(state)
         uids = set(map(uid_of, gone))

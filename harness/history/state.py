@@ -2,13 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from harness.errors import HarnessError, Unsupported
 from harness.history.record import Record
 from harness.kube.objects import Json, dig, revision_of, uid_of
+from harness.kube.pods import disruption_of
 
 # Deleted objects and events pile up in a long run. The file keeps them all; memory keeps the newest.
 _REMEMBERED = 2000
+
+
+class _Revisions(NamedTuple):
+    """A pod's last revision dates neither its arrival nor its disruption, since it goes on changing."""
+
+    first: str
+    disruption: str | None
+    disrupted: str
 
 
 class State:
@@ -22,12 +32,14 @@ class State:
         self._live: defaultdict[str, dict[str, Json]] = defaultdict(dict)
         self._deleted: defaultdict[str, dict[str, Json]] = defaultdict(dict)
         self._unrecorded: dict[str, str] = {}
-        self._first_revisions: dict[str, str] = {}  # of pods, by uid
+        self._revisions: dict[str, _Revisions] = {}  # of pods, by uid
         for record in records:
             self.apply(record)
 
     def apply(self, record: Record) -> None:
         self.at, type_, kind, body = record
+        if kind == "Pod" and record.is_object:
+            self._note_revision(body)
         if type_ == "note":
             if kind == "unrecorded":
                 self._unrecorded[body["kind"]] = body["reason"]
@@ -37,14 +49,11 @@ class State:
         elif type_ == "deleted":
             self._live[kind].pop(uid_of(body), None)
             if forgotten := _remember(self._deleted[kind], body):
-                self._first_revisions.pop(forgotten, None)
+                self._revisions.pop(forgotten, None)
         elif kind == "Event":
             _remember(self._live[kind], body)
         else:
-            uid = uid_of(body)
-            self._live[kind][uid] = body
-            if kind == "Pod" and uid not in self._first_revisions:
-                self._first_revisions[uid] = body["metadata"].get("resourceVersion", "0")
+            self._live[kind][uid_of(body)] = body
 
     def blank(self) -> "State":
         """The same recording's state before its first record."""
@@ -55,7 +64,7 @@ class State:
     def copy(self) -> "State":
         twin = self.blank()
         twin.at, twin.gaps, twin._unrecorded = self.at, list(self.gaps), dict(self._unrecorded)
-        twin._first_revisions = dict(self._first_revisions)
+        twin._revisions = dict(self._revisions)
         twin._live.update({kind: dict(objects) for kind, objects in self._live.items()})
         twin._deleted.update({kind: dict(objects) for kind, objects in self._deleted.items()})
         return twin
@@ -80,9 +89,11 @@ class State:
         """Like `current`, but a deleted object is given as it was at the end."""
         return self.current(obj) or self._deleted[obj["kind"]].get(uid_of(obj))
 
-    def first_revision(self, pod: Json) -> int:
-        """The revision at which the pod entered the history, whichever copy of it is given."""
-        return int(self._first_revisions.get(uid_of(pod)) or revision_of(pod))
+    def disrupted_since(self, victim: Json, pod: Json) -> bool:
+        """Whether the victim got its present `DisruptionTarget` after the pod entered the history."""
+        harmed, newcomer = self._revisions.get(uid_of(victim)), self._revisions.get(uid_of(pod))
+        created = int(newcomer.first) if newcomer else revision_of(pod)
+        return bool(harmed and harmed.disruption and int(harmed.disrupted) > created)
 
     def events(self, about: Json, reason: str | None = None) -> list[Json]:
         """The events about an object, oldest first."""
@@ -95,6 +106,14 @@ class State:
             and dig(event, "involvedObject", "kind") == about["kind"]
             and reason in (None, event.get("reason"))
         ]
+
+    def _note_revision(self, pod: Json) -> None:
+        known, disruption = self._revisions.get(uid_of(pod)), disruption_of(pod)
+        if known is None or known.disruption != disruption:
+            revision = pod["metadata"].get("resourceVersion", "0")
+            self._revisions[uid_of(pod)] = _Revisions(
+                known.first if known else revision, disruption, revision
+            )
 
     def _require(self, kind: str) -> None:
         if kind in self._unrecorded:

@@ -26,6 +26,17 @@ def test_preempts_counts_victims_from_the_pods_creation_whichever_copy_it_is_giv
     assert not holds(script, preempts(started))
 
 
+def test_an_earlier_preemptors_victim_is_not_counted_for_leaving_late(script):
+    earlier, batch = script.pod("earlier", **PREEMPTED), script.pod("batch", **READY)
+    urgent = script.pod("urgent")
+    script.change(earlier, "deleted")
+    script.change(batch, "deleted", **PREEMPTED)
+    script.change(urgent, **READY)
+
+    assert holds(script, preempts(urgent, batch))
+    assert not holds(script, preempts(urgent, batch, earlier))
+
+
 def counts(total, updated, ready, observed=2):
     return {
         "observedGeneration": observed,
