@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 from harness.checkers.core.checker import Checker
 from harness.checkers.core.coverage import Coverage
-from harness.checkers.core.names import path_of
 from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import Timeline, cuts, objects
-from harness.checkers.rules.budgets import counts_replicas, desired_healthy
 from harness.history import Record
 from harness.kube.objects import (
     Json,
@@ -22,6 +20,8 @@ from harness.kube.objects import (
 )
 from harness.kube.pods import EVICTION, disruption_of, is_ready, phase_of
 from harness.kube.selectors import selects
+from harness.model.budgets import counts_replicas, desired_healthy
+from harness.model.names import path_of
 from harness.terminal import table
 
 _OWNERS = ("Deployment", "ReplicaSet", "StatefulSet", "ReplicationController")

@@ -2,10 +2,11 @@
 
 from harness.checkers.core.admission import AdmissionChecker
 from harness.checkers.core.coverage import Coverage
-from harness.checkers.core.names import path_of
 from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import objects
-from harness.checkers.rules.limit_ranges import (
+from harness.history import Record
+from harness.kube.objects import Json, name_of, namespace_of
+from harness.model.limit_ranges import (
     Breach,
     Slot,
     defaulted,
@@ -14,8 +15,7 @@ from harness.checkers.rules.limit_ranges import (
     out_of_bounds,
     show,
 )
-from harness.history import Record
-from harness.kube.objects import Json, name_of, namespace_of
+from harness.model.names import path_of
 from harness.terminal import table
 
 _WEBHOOKS = "MutatingWebhookConfiguration"

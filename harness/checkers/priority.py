@@ -2,11 +2,11 @@
 
 from harness.checkers.core.admission import AdmissionChecker
 from harness.checkers.core.coverage import Coverage
-from harness.checkers.core.names import path_of
 from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import objects
 from harness.history import Record
 from harness.kube.objects import Json, name_of
+from harness.model.names import path_of
 from harness.terminal import table
 
 _DEFAULT_POLICY = "PreemptLowerPriority"

@@ -7,14 +7,14 @@ from fractions import Fraction
 
 from harness.checkers.core.checker import Checker
 from harness.checkers.core.coverage import Coverage
-from harness.checkers.core.names import path_of
 from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import Timeline
-from harness.checkers.rules.quota import COUNTED_UNTIL_GONE, charge, in_scope
 from harness.history import Record
 from harness.kube.objects import Json, dig, is_terminating, name_of, namespace_of, uid_of
 from harness.kube.pods import is_finished
 from harness.kube.quantity import Amounts, format_quantity, parse_amounts
+from harness.model.names import path_of
+from harness.model.quota import COUNTED_UNTIL_GONE, charge, in_scope
 from harness.terminal import table
 
 _NOTHING = Fraction()

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal
 
 from harness.cluster.drain import evict
-from harness.cluster.fitting import fitted
 from harness.cluster.guards import guard_change, unless_hindered
+from harness.cluster.manifest_defaults import fitted
 from harness.cluster.readiness import in_effect
 from harness.errors import SetupFailed
 from harness.expect.expectations import Expect

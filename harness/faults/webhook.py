@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from harness.capability import Capability
 from harness.cluster import Cluster, Namespace
-from harness.cluster.fitting import fitted
+from harness.cluster.manifest_defaults import fitted
 from harness.errors import HarnessError
 from harness.faults.fault import confirm, fault, injected
 from harness.faults.stand_in import stand_in

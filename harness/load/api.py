@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Unpack
 
 from harness.cluster import Cluster, Namespace
-from harness.cluster.fitting import fitted
+from harness.cluster.manifest_defaults import fitted
 from harness.errors import HarnessError
 from harness.kube.objects import Json, dig, merged, name_of, namespace_of, title_of
 from harness.load.plan import LoadOptions, Plan, users_for

@@ -10,10 +10,10 @@ from harness.rehearse.explain.refusals import explain_refusal
 from harness.rehearse.explain.room import survey
 from harness.rehearse.findings import Finding, Ref, Report
 from harness.rehearse.judge import Judge
-from harness.rehearse.stage.bookkeeping import unscalable_pods
-from harness.rehearse.stage.connection import Connection
-from harness.rehearse.stage.settling import Settler
-from harness.rehearse.stage.store import Store
+from harness.rehearse.simulation.bookkeeping import unscalable_pods
+from harness.rehearse.simulation.connection import Connection
+from harness.rehearse.simulation.settling import Settler
+from harness.rehearse.simulation.store import Store
 from harness.rehearse.wording import listed
 from harness.terminal import progress
 

@@ -14,12 +14,12 @@ from harness.rehearse.explain.words import Explanation
 from harness.rehearse.explain.workloads import explain_workload
 from harness.rehearse.findings import START, Finding, Ref, Report
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_labels, template_of
-from harness.rehearse.stage.admission import refusal_of
-from harness.rehearse.stage.connection import Connection
-from harness.rehearse.stage.settling import Settler
-from harness.rehearse.stage.standing import DEPLOYMENT_REVISION, standing_of
-from harness.rehearse.stage.store import Store
-from harness.rehearse.stage.view import BUDGET, Happenings, View
+from harness.rehearse.simulation.admission import refusal_of
+from harness.rehearse.simulation.connection import Connection
+from harness.rehearse.simulation.settling import Settler
+from harness.rehearse.simulation.standing import DEPLOYMENT_REVISION, standing_of
+from harness.rehearse.simulation.store import Store
+from harness.rehearse.simulation.view import BUDGET, Happenings, View
 
 
 class Judge:

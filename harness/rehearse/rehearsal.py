@@ -10,17 +10,17 @@ from harness.kube.objects import dig
 from harness.rehearse import nodes
 from harness.rehearse.disruptions import Disruptions
 from harness.rehearse.findings import START, Ref, Report
-from harness.rehearse.fitting import fitting_pools
 from harness.rehearse.inputs import adaptation, validation
 from harness.rehearse.inputs.manifest import ROLLING, WORKLOADS, Bundle, Manifest
 from harness.rehearse.judge import Judge
+from harness.rehearse.node_sizing import fitting_pools
 from harness.rehearse.plan import ALL, Step
-from harness.rehearse.stage import prerequisites
-from harness.rehearse.stage.admission import Refusal
-from harness.rehearse.stage.barriers import Barriers
-from harness.rehearse.stage.connection import Connection
-from harness.rehearse.stage.loading import Loader
-from harness.rehearse.stage.settling import MAX_PODS, Settler
+from harness.rehearse.simulation import prerequisites
+from harness.rehearse.simulation.admission import Refusal
+from harness.rehearse.simulation.barriers import Barriers
+from harness.rehearse.simulation.connection import Connection
+from harness.rehearse.simulation.loading import Loader
+from harness.rehearse.simulation.settling import MAX_PODS, Settler
 from harness.rehearse.wording import listed
 from harness.terminal import progress
 

@@ -15,8 +15,8 @@ from harness.rehearse.inputs.sources import STANDARD_INPUT, read_source
 from harness.rehearse.nodes import parse_pool
 from harness.rehearse.plan import Plan
 from harness.rehearse.rehearsal import Rehearsal
-from harness.rehearse.stage.cluster import control_plane
-from harness.rehearse.stage.view import is_own
+from harness.rehearse.simulation.cluster import control_plane
+from harness.rehearse.simulation.view import is_own
 from harness.terminal import progress
 
 

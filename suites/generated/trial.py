@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from harness.checkers.rules.preemption import Site, allows, predict
-from harness.checkers.rules.reprieve import Resident
+from harness.model.preemption import Site, allows, predict
+from harness.model.reprieve import Resident
 from harness.terminal import table
 from suites.generated.layouts import PREEMPTOR, Layout
 

@@ -5,7 +5,7 @@ Then `plain` is deleted, and five seconds later `late` takes its place.
 
 import pytest
 
-from harness.checkers.rules.quota import charge, in_scope
+from harness.model.quota import charge, in_scope
 from tests.checkers.altering import Draft
 
 UNMARKED = {"metadata": {"annotations": None}}

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from harness.checkers.rules.preemption import predict
+from harness.model.preemption import predict
 from suites.generated.layouts import PREEMPTOR, generate, shrink
 from suites.generated.trial import Trial
 

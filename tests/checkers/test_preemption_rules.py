@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.checkers.rules.preemption import Outcome, Site, allows, predict
-from harness.checkers.rules.reprieve import Resident, TooManyTies
+from harness.model.preemption import Outcome, Site, allows, predict
+from harness.model.reprieve import Resident, TooManyTies
 
 URGENT = 100
 
@@ -71,7 +71,7 @@ def test_a_hundred_tied_twins_are_one_outcome():
 
 
 def test_too_many_unlike_tied_pods_are_refused_but_a_given_answer_can_still_be_checked(monkeypatch):
-    monkeypatch.setattr("harness.checkers.rules.reprieve._STEPS", 2000)
+    monkeypatch.setattr("harness.model.reprieve._STEPS", 2000)
     site = full("a", *(resident(f"p{i}", 10, 100 + i) for i in range(60)), demand=3000)
     with pytest.raises(TooManyTies):
         predict([site], URGENT)

@@ -18,7 +18,7 @@ from harness.providers.profile import Profile
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.intake import bundle_of
 from harness.rehearse.inputs.validation import validate
-from harness.rehearse.stage import settling
+from harness.rehearse.simulation import settling
 from tests.rehearse.checks import live
 from tests.rehearse.manifests import Scene, claims, obj, write
 

@@ -12,9 +12,9 @@ from harness.documents import parse_documents
 from harness.errors import HarnessError
 from harness.kube.placement import selects_node
 from harness.rehearse.findings import Ref, Report
-from harness.rehearse.fitting import fitting_pools
 from harness.rehearse.inputs.intake import bundle_of
 from harness.rehearse.inputs.sources import read_source
+from harness.rehearse.node_sizing import fitting_pools
 from harness.rehearse.nodes import nodes_of, parse_pool
 from harness.rehearse.plan import parse_plan
 from tests.rehearse.manifests import Scene, apart, write

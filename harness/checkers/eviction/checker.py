@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from harness.checkers.core.checker import Checker
 from harness.checkers.core.coverage import Coverage
-from harness.checkers.core.names import path_of
 from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import Timeline, objects
 from harness.checkers.eviction.usage import Readings, Sample
-from harness.checkers.rules.eviction import RESOURCES, is_exempt, rank
 from harness.history import Record
 from harness.kube.objects import Json, condition_of, dig, is_terminating, name_of, uid_of
 from harness.kube.pods import is_finished, node_of
+from harness.model.eviction import RESOURCES, is_exempt, rank
+from harness.model.names import path_of
 
 _SHORTAGE = re.compile(rf"The node was low on resource: ({'|'.join(RESOURCES)})\.")
 _SAMPLE_SECONDS = 2.0  # the longest pause between samples that still counts as watching the node

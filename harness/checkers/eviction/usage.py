@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from harness.checkers.rules.eviction import Candidate, candidate, is_over_request, rank
 from harness.kube.objects import Json, name_of, uid_of
 from harness.kube.quantity import mebibytes, parse_quantity
+from harness.model.eviction import Candidate, candidate, is_over_request, rank
 from harness.terminal import table
 
 _FIGURES = {"memory": "memory", "ephemeral-storage": "disk", "inodes": "inodes", "pids": "pids"}

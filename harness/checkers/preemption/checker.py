@@ -9,17 +9,17 @@ from harness.checkers.budgets import Budgets
 from harness.checkers.core.checker import Checker
 from harness.checkers.core.coverage import Coverage
 from harness.checkers.core.finding import Finding
-from harness.checkers.core.names import path_of
 from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import Ledger, Timeline, objects
 from harness.checkers.preemption.decision import Decision, account_for, is_marked, may_preempt
 from harness.checkers.preemption.explain import broken_budgets, comparison
 from harness.checkers.preemption.views import Past, Scene
-from harness.checkers.rules.placement import Pod
-from harness.checkers.rules.reprieve import TooManyTies
 from harness.history import Record
 from harness.kube.objects import Json, dig, name_of, uid_of
 from harness.kube.pods import preemptor_named_in
+from harness.model.names import path_of
+from harness.model.placement import Pod
+from harness.model.reprieve import TooManyTies
 
 
 @dataclass

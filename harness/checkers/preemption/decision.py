@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.checkers.preemption.views import Scene
-from harness.checkers.rules.placement import Pod
-from harness.checkers.rules.preemption import Cost, Outcome, Site, may_lose_to, outcomes_on
-from harness.checkers.rules.reprieve import Effort, TooManyTies
 from harness.kube.objects import Json, is_terminating
 from harness.kube.pods import PREEMPTION, disruption_of
+from harness.model.placement import Pod
+from harness.model.preemption import Cost, Outcome, Site, may_lose_to, outcomes_on
+from harness.model.reprieve import Effort, TooManyTies
 
 _STEPS_A_POD = 20
 _EXHAUSTIVE_UP_TO = 100  # nodes; above that the scheduler compares only a sample

@@ -8,12 +8,12 @@ from itertools import islice
 
 from harness.checkers.preemption.decision import Decision
 from harness.checkers.preemption.views import Scene
-from harness.checkers.rules.placement import Pod, covers
-from harness.checkers.rules.preemption import Outcome, Site, outcomes_on, predict
-from harness.checkers.rules.reprieve import Effort, TooManyTies
 from harness.kube.objects import dig, name_of
 from harness.kube.pods import is_ready
 from harness.kube.quantity import format_quantity
+from harness.model.placement import Pod, covers
+from harness.model.preemption import Outcome, Site, outcomes_on, predict
+from harness.model.reprieve import Effort, TooManyTies
 from harness.terminal import table
 
 _SHOWN_OUTCOMES = 3

@@ -7,8 +7,8 @@ from itertools import product
 
 from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import Timeline
-from harness.checkers.rules.placement import Pod
 from harness.kube.objects import labels_of
+from harness.model.placement import Pod
 
 
 @dataclass

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import Ledger, Timeline, cuts
 from harness.checkers.preemption.occupancy import Occupancy
-from harness.checkers.rules.placement import Demand, Pod, advises_scheduler, covers
-from harness.checkers.rules.preemption import Site
-from harness.checkers.rules.reprieve import Effort
 from harness.kube.objects import Json, dig, is_terminating, labels_of, name_of, uid_of
 from harness.kube.quantity import parse_quantity
+from harness.model.placement import Demand, Pod, advises_scheduler, covers
+from harness.model.preemption import Site
+from harness.model.reprieve import Effort
 
 
 class Past(NamedTuple):

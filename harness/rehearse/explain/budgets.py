@@ -10,9 +10,9 @@ from harness.rehearse.explain.priorities import preemptor_of
 from harness.rehearse.explain.room import explain_pending
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.findings import Ref
-from harness.rehearse.stage.bookkeeping import counts_replicas, unscalable_pods
-from harness.rehearse.stage.standing import standing_of
-from harness.rehearse.stage.view import View
+from harness.rehearse.simulation.bookkeeping import counts_replicas, unscalable_pods
+from harness.rehearse.simulation.standing import standing_of
+from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import counted, listed
 
 _MOST_REPLICAS_TRIED = 1000

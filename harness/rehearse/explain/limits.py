@@ -4,13 +4,13 @@ import copy
 from collections.abc import Collection
 from fractions import Fraction
 
-from harness.checkers.rules import limit_ranges
-from harness.checkers.rules.limit_ranges import Breach, Slot
 from harness.kube.objects import Json, name_of, namespace_of
 from harness.kube.pods import containers_of
 from harness.kube.quantity import format_quantity, parse_quantity
+from harness.model import limit_ranges
+from harness.model.limit_ranges import Breach, Slot
 from harness.rehearse.explain.words import Explanation
-from harness.rehearse.stage.view import View
+from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import listed
 
 Sources = dict[Slot, str]  # the LimitRange that fills each figure

@@ -16,7 +16,7 @@ from harness.rehearse.explain.words import (
     selector_wording,
 )
 from harness.rehearse.findings import Ref
-from harness.rehearse.stage.view import View
+from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import listed
 
 

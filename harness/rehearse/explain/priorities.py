@@ -15,7 +15,7 @@ from harness.rehearse.explain.words import (
 )
 from harness.rehearse.findings import Finding, Ref
 from harness.rehearse.inputs.manifest import template_of
-from harness.rehearse.stage.view import Happenings, View
+from harness.rehearse.simulation.view import Happenings, View
 from harness.rehearse.wording import counted, listed
 
 Party = tuple[Ref, Json]  # a pod with its workload

@@ -4,17 +4,17 @@ import difflib
 import re
 from fractions import Fraction
 
-from harness.checkers.rules.quota import charge, in_scope
 from harness.kube.objects import Json, dig, name_of, namespace_of
 from harness.kube.quantity import Amounts, format_quantity, parse_amounts, parse_quantity
+from harness.model.quota import charge, in_scope
 from harness.rehearse.explain import limits
 from harness.rehearse.explain.priorities import class_for
 from harness.rehearse.explain.room import holders
 from harness.rehearse.explain.words import Explanation, amounts
 from harness.rehearse.findings import Ref
-from harness.rehearse.stage.admission import Refusal
-from harness.rehearse.stage.bookkeeping import charged_pods
-from harness.rehearse.stage.view import View
+from harness.rehearse.simulation.admission import Refusal
+from harness.rehearse.simulation.bookkeeping import charged_pods
+from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import listed
 
 _EXCEEDED = re.compile(r"exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: (\S+)")

@@ -13,7 +13,7 @@ from harness.rehearse.explain.limits import default_sources
 from harness.rehearse.explain.obstacles import Obstacle, Obstacles, shortfall
 from harness.rehearse.explain.words import HIGHEST_USER_PRIORITY, Explanation, amounts, rank
 from harness.rehearse.findings import Ref
-from harness.rehearse.stage.view import View
+from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import counted, listed
 
 _MOST_OBSTACLES = 4

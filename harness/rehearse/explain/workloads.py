@@ -8,9 +8,9 @@ from harness.rehearse.explain.refusals import explain_refusal, lacks_headroom
 from harness.rehearse.explain.room import explain_pending, survey
 from harness.rehearse.explain.words import Explanation, sentence, some_of
 from harness.rehearse.findings import Finding, Ref
-from harness.rehearse.stage.admission import Refusal
-from harness.rehearse.stage.standing import Standing, job_failure, leeway, standing_of
-from harness.rehearse.stage.view import View
+from harness.rehearse.simulation.admission import Refusal
+from harness.rehearse.simulation.standing import Standing, job_failure, leeway, standing_of
+from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import counted, listed
 
 

@@ -10,7 +10,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from harness.clock import scaled
 from harness.cluster import Cluster
-from harness.cluster.fitting import fitted
+from harness.cluster.manifest_defaults import fitted
 from harness.errors import HarnessError, Inconclusive, SetupFailed
 from harness.expect import Expect
 from harness.kube.objects import Json

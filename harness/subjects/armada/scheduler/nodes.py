@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from harness.checkers.rules.node_filters import accepts
 from harness.kube.nodes import mirrors_a_condition, taints_of
 from harness.kube.objects import Json, dig, has_condition, labels_of, name_of
 from harness.kube.pods import effective_resources, is_finished, node_of
 from harness.kube.quantity import parse_amounts
+from harness.model.node_filters import accepts
 from harness.subjects.armada.scheduler.intake import resources_from
 from harness.subjects.armada.scheduler.model import Node, Resources
 

@@ -12,7 +12,7 @@ from harness.history import Record, Recorder
 from harness.history.cursor import Cursor
 from harness.history.recorder import RECORDED_KINDS
 from harness.kube import Api, ApiError, Json
-from harness.rehearse.stage.view import View
+from harness.rehearse.simulation.view import View
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -7,8 +7,8 @@ from harness.kube.objects import name_of
 from harness.rehearse.findings import Ref, Report
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_of
 from harness.rehearse.inputs.validation import located
-from harness.rehearse.stage.barriers import namespace_named, service_account
-from harness.rehearse.stage.connection import Connection
+from harness.rehearse.simulation.barriers import namespace_named, service_account
+from harness.rehearse.simulation.connection import Connection
 from harness.rehearse.wording import listed
 
 _IN_EVERY_CLUSTER = ("default", "kube-system", "kube-public", "kube-node-lease")

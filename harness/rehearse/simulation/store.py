@@ -5,8 +5,8 @@ from harness.kube.objects import dig
 from harness.rehearse.findings import Ref, Report
 from harness.rehearse.inputs.manifest import SCALABLE, Manifest
 from harness.rehearse.inputs.validation import located
-from harness.rehearse.stage.admission import Refusal
-from harness.rehearse.stage.connection import Connection
+from harness.rehearse.simulation.admission import Refusal
+from harness.rehearse.simulation.connection import Connection
 
 # The server fills in so much of these that a change must be merged into them. In others it replaces.
 _MERGED = ("Pod", "Job", "PersistentVolume", "PersistentVolumeClaim", "Service", "ServiceAccount", "Secret")

@@ -13,11 +13,11 @@ from harness.kube.selectors import selects
 from harness.rehearse.findings import Ref, Report
 from harness.rehearse.inputs.manifest import CONTROLLERS, Bundle, Manifest
 from harness.rehearse.inputs.validation import located
-from harness.rehearse.stage.barriers import Barriers, priority_class
-from harness.rehearse.stage.connection import Connection
-from harness.rehearse.stage.settling import Settler
-from harness.rehearse.stage.standing import DAEMON_GENERATION, STATEFUL_REVISION
-from harness.rehearse.stage.store import Store
+from harness.rehearse.simulation.barriers import Barriers, priority_class
+from harness.rehearse.simulation.connection import Connection
+from harness.rehearse.simulation.settling import Settler
+from harness.rehearse.simulation.standing import DAEMON_GENERATION, STATEFUL_REVISION
+from harness.rehearse.simulation.store import Store
 
 _HASH = "pod-template-hash"
 _OVER = ("Succeeded", "Failed", "Terminating")

@@ -12,7 +12,7 @@ from harness.kube.objects import Json, condition_of, dig, is_terminating, labels
 from harness.kube.pods import is_finished, is_ready, node_of
 from harness.kube.quantity import share
 from harness.rehearse.findings import Ref
-from harness.rehearse.stage.view import View
+from harness.rehearse.simulation.view import View
 
 DAEMON_GENERATION = "pod-template-generation"
 STATEFUL_REVISION = "controller-revision-hash"

@@ -6,15 +6,15 @@ from collections.abc import Hashable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 
-from harness.checkers.core.names import path_of
-from harness.checkers.rules.node_filters import accepts, is_wanted, tolerates_taints
-from harness.checkers.rules.preemption import Site
-from harness.checkers.rules.reprieve import Amounts, Resident
 from harness.kube.objects import Json, dig, is_terminating, labels_of, name_of, namespace_of, uid_of
 from harness.kube.placement import hard_spreads, pod_term_selects, pod_terms
 from harness.kube.pods import containers_of, effective_resources, is_finished, node_of, priority_of
 from harness.kube.quantity import parse_amounts
 from harness.kube.selectors import selects
+from harness.model.names import path_of
+from harness.model.node_filters import accepts, is_wanted, tolerates_taints
+from harness.model.preemption import Site
+from harness.model.reprieve import Amounts, Resident
 
 _BOUNDLESS = 1 << 62
 

@@ -15,7 +15,7 @@ from harness.providers.profile.patches import composed
 from harness.providers.sim.nodes import NO_HEARTBEATS
 from harness.providers.waiting import wait_until
 from harness.rehearse.plan import Plan
-from harness.rehearse.stage.connection import KINDS, Connection
+from harness.rehearse.simulation.connection import KINDS, Connection
 
 # The garbage collectors would remove pods whose owner or node is not in the input. The rest only cost time.
 _IDLE_CONTROLLERS = (

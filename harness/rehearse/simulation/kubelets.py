@@ -12,7 +12,7 @@ from harness.kube.objects import controller_of, dig, has_condition, name_of
 from harness.kube.pods import is_finished, node_of, total
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.providers.sim.status import Container, status_patch
-from harness.rehearse.stage.connection import Connection
+from harness.rehearse.simulation.connection import Connection
 
 # A Job waits up to ten minutes after a pod's end before it replaces it. An end dated earlier skips the wait.
 _JOB_BACKOFF_SECONDS = 3600

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import compress
 from typing import NamedTuple
 
-from harness.checkers.rules.reprieve import Amounts, Effort, Reprieve, Resident, ties, without
+from harness.model.reprieve import Amounts, Effort, Reprieve, Resident, ties, without
 
 # The scheduler adds this to each priority so that a sum never shrinks with one more victim.
 _PRIORITY_OFFSET = 2**31

@@ -6,7 +6,7 @@ from harness.kube.quantity import parse_quantity
 from harness.kube.selectors import selects
 from harness.rehearse.inputs.adaptation import NO_PROVISIONER, simulated_volume
 from harness.rehearse.nodes import ZONE
-from harness.rehearse.stage.connection import Connection
+from harness.rehearse.simulation.connection import Connection
 
 _SELECTED_NODE = "volume.kubernetes.io/selected-node"
 

@@ -10,15 +10,15 @@ from harness.kube.objects import dig, name_of
 from harness.kube.resources import WELL_KNOWN
 from harness.rehearse.explain.priorities import class_for
 from harness.rehearse.findings import Ref, Report
-from harness.rehearse.fitting import demand_of
 from harness.rehearse.inputs.adaptation import autoscaler_bounds
 from harness.rehearse.inputs.manifest import SCALABLE, WORKLOADS, Bundle, Manifest, template_of
+from harness.rehearse.node_sizing import demand_of
 from harness.rehearse.nodes import node_from
-from harness.rehearse.stage.barriers import Barriers, exempting_barriers
-from harness.rehearse.stage.connection import Connection
-from harness.rehearse.stage.restoring import Restorer, take_running_pods
-from harness.rehearse.stage.settling import Settler
-from harness.rehearse.stage.store import Store
+from harness.rehearse.simulation.barriers import Barriers, exempting_barriers
+from harness.rehearse.simulation.connection import Connection
+from harness.rehearse.simulation.restoring import Restorer, take_running_pods
+from harness.rehearse.simulation.settling import Settler
+from harness.rehearse.simulation.store import Store
 
 _COUNTED_BY_QUOTAS = ("ConfigMap", "Secret", "Service", "PersistentVolumeClaim")
 _WAVES_PER_PRIORITY = 8

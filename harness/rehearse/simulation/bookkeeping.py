@@ -1,15 +1,15 @@
 """Whether the controllers of budgets, quotas and nodes have caught up with the pods."""
 
-from harness.checkers.rules.quota import charge, in_scope
 from harness.kube import placement
 from harness.kube.nodes import CORDON_TAINT, NOT_READY_TAINT, taints_of
 from harness.kube.objects import Json, condition_of, controller_of, dig, is_terminating, name_of
 from harness.kube.pods import total
 from harness.kube.quantity import parse_amounts
+from harness.model.quota import charge, in_scope
 from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import SCALABLE
-from harness.rehearse.stage.standing import is_behind
-from harness.rehearse.stage.view import View
+from harness.rehearse.simulation.standing import is_behind
+from harness.rehearse.simulation.view import View
 
 
 def counts_replicas(budget: Json) -> bool:

@@ -6,8 +6,8 @@ from itertools import count
 from harness.kube import ApiError, Json
 from harness.kube.builders import manifest
 from harness.kube.objects import condition_of, dig
-from harness.rehearse.stage.connection import Connection
-from harness.rehearse.stage.view import OWN
+from harness.rehearse.simulation.connection import Connection
+from harness.rehearse.simulation.view import OWN
 
 _KEY = "kube-harness.test/barrier"
 _LOWEST_PRIORITY = -(2**31)

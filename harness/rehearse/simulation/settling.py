@@ -11,14 +11,14 @@ from harness.kube import Json
 from harness.kube.objects import condition_of, dig, is_terminating, name_of, uid_of
 from harness.rehearse.explain.obstacles import plainly_fits
 from harness.rehearse.findings import Ref
-from harness.rehearse.stage import bookkeeping
-from harness.rehearse.stage.admission import Refusal, refusal_of
-from harness.rehearse.stage.barriers import Barriers
-from harness.rehearse.stage.connection import PATIENCE_SECONDS, Connection
-from harness.rehearse.stage.kubelets import Kubelets
-from harness.rehearse.stage.standing import standing_of
-from harness.rehearse.stage.view import BUDGET
-from harness.rehearse.stage.volumes import Volumes
+from harness.rehearse.simulation import bookkeeping
+from harness.rehearse.simulation.admission import Refusal, refusal_of
+from harness.rehearse.simulation.barriers import Barriers
+from harness.rehearse.simulation.connection import PATIENCE_SECONDS, Connection
+from harness.rehearse.simulation.kubelets import Kubelets
+from harness.rehearse.simulation.standing import standing_of
+from harness.rehearse.simulation.view import BUDGET
+from harness.rehearse.simulation.volumes import Volumes
 
 MAX_PODS = 20_000
 
