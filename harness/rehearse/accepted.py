@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from harness.documents import Document, read_documents
 from harness.errors import HarnessError
-from harness.rehearse.findings import START, Finding, Report
+from harness.findings import START, Finding
+from harness.rehearse.findings import Report
 
 VERSION = 1
 _SHAPE = "write `version: 1`, and under `accepted:` a list of entries with `kind` and `object`"

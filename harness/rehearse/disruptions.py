@@ -1,15 +1,19 @@
 """Draining and losing nodes."""
 
+from dataclasses import replace
+
 from harness.cluster.drain import evict, is_drainable
 from harness.errors import HarnessError
+from harness.findings import Finding
 from harness.kube import ApiError, Json
 from harness.kube.objects import dig, is_terminating, name_of
 from harness.kube.pods import is_finished
+from harness.rehearse import kinds
 from harness.rehearse.explain.budgets import explain_block
 from harness.rehearse.explain.refusals import explain_refusal
 from harness.rehearse.explain.room import survey
-from harness.rehearse.findings import Finding, Ref, Report
-from harness.rehearse.judge import Judge
+from harness.rehearse.findings import Ref, Report
+from harness.rehearse.judge import Judge, block_figures
 from harness.rehearse.simulation.bookkeeping import unscalable_pods
 from harness.rehearse.simulation.connection import Connection
 from harness.rehearse.simulation.settling import Settler
@@ -106,7 +110,7 @@ class Disruptions:
         hindrance = explain_refusal(self._view, refused, refused.missing) if refused else None
         explanation = explain_block(self._view, pod, self._store.autoscaled, hindrance)
         return explanation._replace(evidence=refusal).finding(
-            "drain-blocked", ref, f"It blocks the drain of {node}."
+            kinds.DRAIN_BLOCKED, ref, f"It blocks the drain of {node}.", **block_figures(self._view, pod)
         )
 
     def _judge_absence(self, node: str) -> None:
@@ -114,10 +118,13 @@ class Disruptions:
         view = self._view
         for finding in self._judge.shortages():
             mine = [pod for pod in view.unbound.values() if str(Ref.of(view.workload(pod))) == finding.object]
-            if finding.kind == "unschedulable" and mine and self._is_only_waiting(mine[0]):
-                self._judge.warn(finding.during(f"While {node} is out"))
+            during = replace(
+                finding, cause=f"While {node} is out, {finding.cause[0].lower()}{finding.cause[1:]}"
+            )
+            if finding.kind == kinds.UNSCHEDULABLE and mine and self._is_only_waiting(mine[0]):
+                self._judge.warn(during)
             else:
-                self._judge.find([finding.during(f"While {node} is out")])
+                self._judge.find([during])
 
     def _is_only_waiting(self, pod: Json) -> bool:
         others_serve = (owner := self._view.owner(pod)) and any(

@@ -1,12 +1,11 @@
 """What a rehearsal has to say."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from harness.findings import Finding
 from harness.kube.objects import Json, name_of, namespace_of
 from harness.verdict import Verdict
-
-START = "the starting state"
 
 
 class Ref(NamedTuple):
@@ -27,19 +26,6 @@ class Ref(NamedTuple):
         """Kind and name, with the namespace only where it is another."""
         prefix = f"{self.namespace}/" if self.namespace not in ("", namespace) else ""
         return f"{self.kind} {prefix}{self.name}"
-
-
-@dataclass(frozen=True)
-class Finding:
-    kind: str
-    object: str
-    cause: str
-    mend: str
-    evidence: str = ""  # the cluster's own words
-    step: str = START
-
-    def during(self, circumstance: str) -> "Finding":
-        return replace(self, cause=f"{circumstance}, {self.cause[0].lower()}{self.cause[1:]}")
 
 
 @dataclass

@@ -4,10 +4,10 @@ import json
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import asdict
 from xml.etree import ElementTree
 
-from harness.rehearse.findings import START, Finding, Report
+from harness.findings import START, Finding
+from harness.rehearse.findings import Report
 from harness.rehearse.wording import counted, listed
 
 VERSION = 1
@@ -18,6 +18,7 @@ UNTESTED = (
 )
 SUFFIXES = {"text": "txt", "json": "json", "junit": "xml", "markdown": "md"}
 
+_JSON_KEYS = ("kind", "object", "cause", "fix", "mend", "evidence", "step", "figures")
 _WIDTH = 100
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _MARKUP = re.compile(r"([\\`*_\[\]<>|&~#@$!])")
@@ -74,7 +75,7 @@ def _text(report: Report) -> str:
     def block(finding: Finding, label: str = "") -> str:
         heading = f"{label}{finding.kind}  {finding.object}  ({_when(finding)})"
         return "\n".join(
-            [heading, _wrapped(finding.cause, "  ", "  "), _wrapped(finding.mend, "  Mend: ", "  ")]
+            [heading, _wrapped(finding.cause, "  ", "  "), _wrapped(finding.fix, "  Fix: ", "  ")]
         )
 
     blocks = [_wrapped(f"Rehearsed {_setting(report)}")]
@@ -86,7 +87,9 @@ def _text(report: Report) -> str:
 
 
 def _json(report: Report) -> str:
-    body: dict[str, object] = asdict(report) | {"untested": UNTESTED}
+    body: dict[str, object] = vars(report) | {"untested": UNTESTED}
+    for name in ("findings", "accepted", "warnings"):
+        body[name] = [{key: getattr(finding, key) for key in _JSON_KEYS} for finding in getattr(report, name)]
     body["skipped"] = [{"object": name, "reason": reason} for name, reason in sorted(report.skipped.items())]
     body["assumptions"] = sorted(report.assumptions)
     return json.dumps({"version": VERSION, "verdict": report.verdict, **body}, indent=2)
@@ -102,7 +105,7 @@ def _junit(report: Report) -> str:
 
     for outcome, findings in (("failure", report.findings), ("skipped", report.accepted)):
         for finding in findings:
-            details = f"{finding.cause}\nMend: {finding.mend}\nSeen {_when(finding)}."
+            details = f"{finding.cause}\nFix: {finding.fix}\nSeen {_when(finding)}."
             case(finding.kind, finding.object, outcome, finding.cause, details)
     case("cluster", "settles", "error" if report.unsettled else None, report.unsettled or "")
     ElementTree.SubElement(suite, "system-out").text = _text(report)
@@ -118,9 +121,9 @@ def _junit(report: Report) -> str:
 def _markdown(report: Report) -> str:
     def table(title: str, findings: list[Finding]) -> Iterator[str]:
         if findings:
-            yield f"\n| {title} | Object | Seen | Cause | Mend |\n|---|---|---|---|---|"
+            yield f"\n| {title} | Object | Seen | Cause | Fix |\n|---|---|---|---|---|"
         for each in findings:
-            cells = (each.kind, each.object, _when(each), each.cause, each.mend)
+            cells = (each.kind, each.object, _when(each), each.cause, each.fix)
             yield f"| {' | '.join(map(_plain, cells))} |"
 
     lines = [f"## Rehearsal: {_plain(_summary(report).rstrip('.'))}", "", f"{_plain(_setting(report))}."]

@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from harness.findings import START, Finding
 from harness.kube import Json
 from harness.kube.objects import annotations_of, controller_of, dig
 from harness.kube.pods import PREEMPTION, disruption_of
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.kube.selectors import selects
+from harness.rehearse import kinds
 from harness.rehearse.explain import budgets, priorities, refusals, selection
 from harness.rehearse.explain.webhooks import explain_deadlocks
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.explain.workloads import explain_workload
-from harness.rehearse.findings import START, Finding, Ref, Report
+from harness.rehearse.findings import Ref, Report
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_labels, template_of
 from harness.rehearse.simulation.admission import refusal_of
 from harness.rehearse.simulation.connection import Connection
@@ -45,10 +47,10 @@ class Judge:
 
     def find(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
-            self._findings.setdefault((finding.kind, finding.object), replace(finding, step=self.step))
+            self._findings.setdefault(finding.key, replace(finding, step=self.step))
 
     def warn(self, finding: Finding) -> None:
-        self._warnings.setdefault((finding.kind, finding.object), replace(finding, step=self.step))
+        self._warnings.setdefault(finding.key, replace(finding, step=self.step))
 
     def begin(self, step: str) -> None:
         view, self.step = self._view, step
@@ -74,15 +76,15 @@ class Judge:
             self.find([*preemptions, *self._breaches(verb), *self._lost_pods(), *self._overshoots()])
         self._warn_of_delays()
 
-        conditions = {(finding.kind, finding.object): finding for finding in self._conditions()}
+        conditions = {finding.key: finding for finding in self._conditions()}
         for key in self._inherited.keys() - conditions.keys():
-            mended = self._findings.pop(key)
-            self._warnings[key] = replace(mended, cause=f"{mended.cause} This ends with {self.step}.")
+            fixed = self._findings.pop(key)
+            self._warnings[key] = replace(fixed, cause=f"{fixed.cause} This ends with {self.step}.")
             del self._inherited[key]
         for key, finding in conditions.items():
             if self.step == START:
                 self._inherited[key] = finding
-            elif key in self._inherited and _extent(finding) != _extent(self._inherited[key]):
+            elif key in self._inherited and finding.figures != self._inherited[key].figures:
                 del self._findings[key]  # the step changed how bad it is, and the new figures are what matter
                 self._inherited[key] = finding
         self.find(conditions.values())
@@ -122,10 +124,12 @@ class Judge:
             if ref.kind == "CronJob" and (refusal := refusal_of(self._api, view, manifest.body, 1)):
                 refused[ref] = refusal
         for ref, refusal in sorted(refused.items()):
-            lead = (
-                f"Admission {'would refuse its pods' if ref not in self._store.refusals else 'refuses it'}."
+            itself = ref in self._store.refusals
+            lead = f"Admission {'refuses it' if itself else 'would refuse its pods'}."
+            figures = {"objects" if itself else "pods": 1}
+            yield refusals.explain_refusal(view, refusal, 1).finding(
+                kinds.CREATE_REFUSED, ref, lead, **figures
             )
-            yield refusals.explain_refusal(view, refusal, 1).finding("create-refused", ref, lead)
         labels = {
             ref: template_labels(each.body)
             for ref, each in self._written.items()
@@ -147,7 +151,9 @@ class Judge:
                     f"its pods would be made by the operator of {maker}, so it is untested"
                 )
             else:
-                yield selection.explain_empty_selection(budget, workloads).finding("budget-ineffective", ref)
+                yield selection.explain_empty_selection(budget, workloads).finding(
+                    kinds.BUDGET_INEFFECTIVE, ref, budgets=1
+                )
 
     def _breaches(self, verb: str) -> Iterator[Finding]:
         for ref, fewest in sorted(self._view.happenings.fewest_healthy.items()):
@@ -157,7 +163,7 @@ class Judge:
                 minimum = min(before, budgets.minimum_of(budget))
                 if fewest < min(minimum, healthy):
                     yield budgets.explain_breach(self._view, budget, minimum, verb).finding(
-                        "budget-broken", ref
+                        kinds.BUDGET_BROKEN, ref, pods=minimum - fewest
                     )
 
     def _lost_pods(self) -> Iterator[Finding]:
@@ -167,12 +173,14 @@ class Judge:
                     f"It is removed from {pod['spec'].get('nodeName')} and has no controller, "
                     "so nothing replaces it. kubectl drain refuses such a pod without --force.",
                     "run it under a Deployment, StatefulSet or Job",
-                ).finding("pod-lost", ref)
+                ).finding(kinds.POD_LOST, ref, pods=1)
 
     def _overshoots(self) -> Iterator[Finding]:
         for ref, before in self._usage.items():
             if (quota := self._view.get(ref)) and (explanation := refusals.explain_overshoot(quota, before)):
-                yield explanation.finding("quota-overshot", ref)
+                hard, used = (parse_amounts(quota["status"][key]) for key in ("hard", "used"))
+                over = {key: float(used[key] - hard[key]) for key in hard if used.get(key, 0) > hard[key]}
+                yield replace(explanation.finding(kinds.QUOTA_OVERSHOT, ref), figures=over)
 
     def _warn_of_delays(self) -> None:
         for ref, refusal in self._settler.delayed.items():
@@ -185,8 +193,10 @@ class Judge:
                     f"so each replacement is refused for up to the grace period of {grace}s, "
                     "and then waits out a back-off."
                 )
-                mend = f"leave room for one more pod in ResourceQuota {quota}"
-                self.warn(Explanation(cause, mend, refusal.message).finding("create-delayed", ref))
+                fix = f"leave room for one more pod in ResourceQuota {quota}"
+                self.warn(
+                    Explanation(cause, fix, refusal.message).finding(kinds.CREATE_DELAYED, ref, seconds=grace)
+                )
 
     def _warn_of_strict_budgets(self) -> None:
         view = self._view
@@ -196,7 +206,11 @@ class Judge:
                 blocks = budgets.allows_nothing(view, budget) or len(view.budgets_over(pod)) > 1
                 if blocks and ref.kind != "DaemonSet" and not (ref.kind == "Pod" and controller_of(pod)):
                     explanation = budgets.explain_block(view, pod, self._store.autoscaled)
-                    self.warn(explanation.finding("drain-blocked", ref, "A drain would stop here."))
+                    self.warn(
+                        explanation.finding(
+                            kinds.DRAIN_BLOCKED, ref, "A drain would stop here.", **block_figures(view, pod)
+                        )
+                    )
                 break
 
 
@@ -209,6 +223,8 @@ def _version_of(view: View, workload: Json) -> object:
     )
 
 
-def _extent(finding: Finding) -> str:
-    """A cause opens by saying how many pods are affected."""
-    return finding.cause.partition(". ")[0]
+def block_figures(view: View, pod: Json) -> dict[str, int]:
+    """How far the pod is from being evictable: in budgets too many, and in healthy pods too few."""
+    refs = view.budgets_over(pod)
+    gaps = (budgets.minimum_of(view.get(ref) or {}) + 1 - len(view.healthy[ref]) for ref in refs)
+    return {"budgets": len(refs), "pods": max([1, *gaps])}

@@ -5,11 +5,12 @@ from itertools import count
 from typing import Any
 
 from harness.errors import HarnessError, Inconclusive
+from harness.findings import START
 from harness.kube import ApiError, Json
 from harness.kube.objects import dig
 from harness.rehearse import nodes
 from harness.rehearse.disruptions import Disruptions
-from harness.rehearse.findings import START, Ref, Report
+from harness.rehearse.findings import Ref, Report
 from harness.rehearse.inputs import adaptation, validation
 from harness.rehearse.inputs.manifest import ROLLING, WORKLOADS, Bundle, Manifest
 from harness.rehearse.judge import Judge

@@ -72,7 +72,7 @@ class Draft:
 
     def findings(self, checker=None):
         findings = check(History(self.records, self.about))
-        return [finding for finding in findings if checker in (None, finding.checker)]
+        return [finding for finding in findings if checker in (None, finding.kind)]
 
     def verdict(self, checker=None):
         findings = self.findings(checker)

@@ -33,7 +33,7 @@ def test_scaling_evicting_and_editing_at_random_breaks_no_promise(tmp_path, vers
         findings = check(cluster.recorder.history())
 
     assert [str(finding) for finding in findings if finding.verdict != "passed"] == []
-    assert {"preemption", "budgets", "quota", "limit ranges", "priority"} <= {one.checker for one in findings}
+    assert {"preemption", "budgets", "quota", "limit ranges", "priority"} <= {one.kind for one in findings}
 
 
 def churn(cluster):

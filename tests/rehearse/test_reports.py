@@ -1,3 +1,4 @@
+import copy
 import json
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -5,14 +6,16 @@ from xml.etree import ElementTree
 import pytest
 
 from harness.errors import HarnessError
+from harness.findings import Finding
+from harness.rehearse import kinds
 from harness.rehearse.accepted import apply_accepted, read_accepted
 from harness.rehearse.explain.refusals import explain_overshoot
-from harness.rehearse.findings import Finding, Report
+from harness.rehearse.findings import Report
 from harness.rehearse.formats import render
 from harness.verdict import Verdict
 
-STUCK = Finding("rollout-stuck", "shop/Deployment/web", "No room.", "Add some.")
-HOSTILE = Finding("create-refused", "shop/Job/etl", "<img src=x> | [a](b)\n@all \x1b[2J", "]]> &.")
+STUCK = Finding(kinds.ROLLOUT_STUCK, "shop/Deployment/web", "No room.", "Add some.")
+HOSTILE = Finding(kinds.CREATE_REFUSED, "shop/Job/etl", "<img src=x> | [a](b)\n@all \x1b[2J", "]]> &.")
 VERSION_1 = """
 version: 1
 accepted:
@@ -80,3 +83,24 @@ def test_what_a_report_accepted_during_a_step_is_not_accepted_from_the_start(tmp
 
     assert accepting(tmp_path, earlier, replace(STUCK, step="--drain worker-2")).findings == []
     assert accepting(tmp_path, earlier, STUCK).findings == [STUCK]
+
+
+@pytest.mark.parametrize(
+    ("figures", "worse"),
+    [({"pods": 3}, True), ({"pods": 2}, False), ({"pods": 1}, False), ({"pods": 1, "budgets": 2}, True)],
+)
+def test_worse_is_decided_by_figures_and_not_by_words(figures, worse):
+    before = replace(STUCK, figures={"pods": 2})
+    assert replace(STUCK, cause="Other words.", figures=figures).is_worse_than(before) == worse
+
+
+def test_the_released_name_of_the_fix_keeps_working():
+    report = Report(findings=[replace(STUCK, figures={"pods": 2})])
+    (entry,) = json.loads(render(report, "json"))["findings"]
+    assert entry["mend"] == entry["fix"] == STUCK.mend == "Add some."
+    assert (entry["kind"], entry["figures"]) == ("rollout-stuck", {"pods": 2})
+    assert "Fix: Add some." in render(report, "text")
+
+
+def test_a_copy_of_a_finding_keeps_its_kind():
+    assert copy.deepcopy(STUCK).kind.meaning == kinds.ROLLOUT_STUCK.meaning

@@ -56,7 +56,9 @@ def page_full_of(text):
     script.fault(text, text, 1, 2)
     script.load(text, 5, failing=[4.1], error=text)
     script.note(5, "abort", reason=text)
-    return render_timeline(script.history(title=text), findings=[Finding(text, Verdict.FAILED, text, [text])])
+    return render_timeline(
+        script.history(title=text), findings=[Finding.of_checker(text, Verdict.FAILED, text, [text])]
+    )
 
 
 def test_the_story_of_500_pods_names_only_what_went_wrong():

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import ClassVar, Literal, NamedTuple
 
 from harness.checkers.core.coverage import Coverage
-from harness.checkers.core.finding import Finding
 from harness.checkers.core.order import Moment
+from harness.findings import Finding
 from harness.history import Record
 from harness.kube.objects import Json
 from harness.verdict import Verdict
@@ -79,7 +79,7 @@ class Checker(ABC):
             if kind in self.reads and kind not in self.can_do_without
         ]
         if hidden:
-            yield Finding(self.name, Verdict.INCONCLUSIVE, self.promise, hidden)
+            yield Finding.of_checker(self.name, Verdict.INCONCLUSIVE, self.promise, hidden)
             return
         for entry in self._entries:
             yield self._finding(entry)
@@ -87,9 +87,11 @@ class Checker(ABC):
             if self._counts[sort] > _KEPT:
                 verdict = Verdict.PASSED if sort == "remark" else Verdict.INCONCLUSIVE
                 lines = [f"{self._counts[sort] - _KEPT} more {self.case} ({sort}) are not shown"]
-                yield Finding(self.name, verdict, self.promise, lines, remark=sort == "remark")
+                yield Finding.of_checker(self.name, verdict, self.promise, lines, remark=sort == "remark")
         if not (self._counts["failed"] or self._counts["inconclusive"]):
-            yield Finding(self.name, Verdict.PASSED, self.promise, [f"{self.case}: {self._counts.total()}"])
+            yield Finding.of_checker(
+                self.name, Verdict.PASSED, self.promise, [f"{self.case}: {self._counts.total()}"]
+            )
 
     def _report(self, sort: _Sort, at: float, lines: Sequence[str]) -> None:
         # Doubted failures are set apart at once where possible, so that they cannot crowd out a sure one.
@@ -107,4 +109,4 @@ class Checker(ABC):
         sort, at, (headline, *details) = self._doubted(entry)
         verdict = Verdict.PASSED if sort == "remark" else Verdict(sort)
         lines = [f"+{at:.1f}s {headline}", *details]
-        return Finding(self.name, verdict, self.promise, lines, remark=sort == "remark")
+        return Finding.of_checker(self.name, verdict, self.promise, lines, remark=sort == "remark")

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from harness.checkers.core.finding import Finding
+from harness.findings import Finding
 from harness.history import Record
 from harness.history.record import EVERY_KIND
 from harness.kube.objects import Json
@@ -66,13 +66,13 @@ class Coverage:
         """A gap leaves the history inconclusive, unless the test itself took the API server away."""
         planned = [gap for gap in self._gaps if gap.kind != EVERY_KIND and self._follows_outage(gap.until)]
         if others := [gap for gap in self._gaps if gap not in planned]:
-            yield Finding("history", Verdict.INCONCLUSIVE, _PROMISE, [*map(str, others[:_SHOWN])])
+            yield Finding.of_checker("history", Verdict.INCONCLUSIVE, _PROMISE, [*map(str, others[:_SHOWN])])
         if planned:
             lines = [
                 "the API server was stopped on purpose; what changed meanwhile is judged from a new listing",
                 *map(str, planned[:_SHOWN]),
             ]
-            yield Finding(
+            yield Finding.of_checker(
                 "history", Verdict.PASSED, "the history resumes after an outage", lines, remark=True
             )
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from harness.checkers.core.checker import Checker
 from harness.checkers.core.coverage import Coverage
-from harness.checkers.core.finding import Finding
 from harness.checkers.core.order import Moment, in_written_order
+from harness.findings import Finding
 from harness.history import History
 from harness.verdict import Verdict
 
@@ -74,4 +74,4 @@ def _crash(checker: Checker, error: Exception, where: str) -> Finding:
         f"the checker broke {where}: {error!r}",
         f"in {frame.name}, {Path(frame.filename).name}:{frame.lineno}",
     ]
-    return Finding(checker.name, Verdict.INCONCLUSIVE, checker.promise, lines)
+    return Finding.of_checker(checker.name, Verdict.INCONCLUSIVE, checker.promise, lines)

@@ -8,12 +8,12 @@ from itertools import product
 from harness.checkers.budgets import Budgets
 from harness.checkers.core.checker import Checker
 from harness.checkers.core.coverage import Coverage
-from harness.checkers.core.finding import Finding
 from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import Ledger, Timeline, objects
 from harness.checkers.preemption.decision import Decision, account_for, is_marked, may_preempt
 from harness.checkers.preemption.explain import broken_budgets, comparison
 from harness.checkers.preemption.views import Past, Scene
+from harness.findings import Finding
 from harness.history import Record
 from harness.kube.objects import Json, dig, name_of, uid_of
 from harness.kube.pods import preemptor_named_in

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from harness.findings import Finding
 from harness.kube.objects import Json, dig, name_of, title_of, uid_of
 from harness.kube.pods import PREEMPTION, disruption_of, node_of, priority_of
+from harness.rehearse import kinds
 from harness.rehearse.explain.words import (
     HIGHEST_USER_PRIORITY,
     Explanation,
@@ -13,7 +15,7 @@ from harness.rehearse.explain.words import (
     sentence,
     some_of,
 )
-from harness.rehearse.findings import Finding, Ref
+from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import template_of
 from harness.rehearse.simulation.view import Happenings, View
 from harness.rehearse.wording import counted, listed
@@ -42,7 +44,7 @@ def explain_inversion(workload: Json, pods: Sequence[Json], classes: Sequence[Js
         "any new pod can preempt one, and its replacement then preempts the next.",
         f"restart {workload['kind']} {name_of(workload)} while there is room, "
         "before any other workload takes that class",
-    ).finding("priority-inverted", Ref.of(workload))
+    ).finding(kinds.PRIORITY_INVERTED, Ref.of(workload), pods=len(stale))
 
 
 def explain_preemptions(view: View) -> Iterator[Finding]:
@@ -108,7 +110,7 @@ def _preempted(
     victims = ", ".join(sorted(title_of(pod) for pod, _ in losses))
     roots = {uid_of(pod): pod for each, pod in view.happenings.nominated.values() if each == chain[0]}
     if not roots:
-        return Explanation(cause, "add a node", victims).finding("preempted", ref)
+        return Explanation(cause, "add a node", victims).finding(kinds.PREEMPTED, ref, pods=len(losses))
     root = next(iter(roots.values()))
     room = {key: amount * len(roots) for key, amount in view.requests(root).items() if key != "pods"}
     highest = max(priority_of(pod) for pods in takers.values() for pod in pods)
@@ -116,4 +118,4 @@ def _preempted(
     mend += f" ({amounts(room)})" * bool(room)
     if highest <= HIGHEST_USER_PRIORITY:
         mend += f", or first bring this workload's pods to priority {highest}"
-    return Explanation(cause, mend, victims).finding("preempted", ref)
+    return Explanation(cause, mend, victims).finding(kinds.PREEMPTED, ref, pods=len(losses))

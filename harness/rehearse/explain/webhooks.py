@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
+from harness.findings import Finding
 from harness.kube.objects import Json, dig, labels_of
 from harness.kube.selectors import selects
+from harness.rehearse import kinds
 from harness.rehearse.explain.words import Explanation
-from harness.rehearse.findings import Finding, Ref
+from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.adaptation import WEBHOOKS
 from harness.rehearse.inputs.manifest import Manifest
 from harness.rehearse.wording import listed
@@ -43,7 +45,7 @@ def explain_deadlocks(
                         "Once they are all down none can be created, "
                         f"and neither can any other covered pod in Namespace {listed(covered)}.",
                         f"exclude Namespace {home} in that webhook's namespaceSelector",
-                    ).finding("webhook-deadlock", ref)
+                    ).finding(kinds.WEBHOOK_DEADLOCK, ref, namespaces=len(covered))
 
 
 def _guards_pod_creation(webhook: Json) -> bool:

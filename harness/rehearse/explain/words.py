@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
+from harness.findings import Finding, FindingKind
 from harness.kube.objects import Json, dig
 from harness.kube.pods import priority_of
 from harness.kube.quantity import format_quantity
-from harness.rehearse.findings import Finding, Ref
+from harness.rehearse.findings import Ref
 from harness.rehearse.wording import listed
 
 HIGHEST_USER_PRIORITY = 1_000_000_000
@@ -18,9 +19,9 @@ class Explanation(NamedTuple):
     mend: str
     evidence: str = ""
 
-    def finding(self, kind: str, ref: Ref, lead: str = "") -> Finding:
+    def finding(self, kind: FindingKind, ref: Ref, lead: str = "", **figures: float) -> Finding:
         mend = f"{sentence(self.mend)}."
-        return Finding(kind, str(ref), f"{lead} {self.cause}".strip(), mend, self.evidence)
+        return Finding(kind, str(ref), f"{lead} {self.cause}".strip(), mend, self.evidence, figures=figures)
 
 
 def amounts(figures: Mapping[str, Fraction]) -> str:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from harness.findings import Finding
 from harness.kube.objects import Json, dig, name_of, uid_of
 from harness.kube.pods import is_ready
+from harness.rehearse import kinds
 from harness.rehearse.explain.refusals import explain_refusal, lacks_headroom
 from harness.rehearse.explain.room import explain_pending, survey
 from harness.rehearse.explain.words import Explanation, sentence, some_of
-from harness.rehearse.findings import Finding, Ref
+from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.admission import Refusal
 from harness.rehearse.simulation.standing import Standing, job_failure, leeway, standing_of
 from harness.rehearse.simulation.view import View
@@ -32,19 +34,21 @@ def explain_workload(
         missing = max(standing.wanted - len(standing.pods), 0) or refusal.missing
         refused = "its ReplicaSet" if no_replica_set else some_of(missing, standing.wanted)
         lead = f"Admission refuses {refused}."
-        yield explain_refusal(view, refusal, missing).finding("create-refused", ref, lead)
+        yield explain_refusal(view, refusal, missing).finding(kinds.CREATE_REFUSED, ref, lead, pods=missing)
     if pending and (short or survey(view, pending[0]).hopeless):
         lead = f"{sentence(some_of(len(pending), standing.wanted))} stay{'s' * (len(pending) == 1)} Pending."
-        if not refusal and (behind := standing.wanted - len(standing.pods)) > 0:
+        if behind := 0 if refusal else max(standing.wanted - len(standing.pods), 0):
             lead += f" Behind it wait{'s' * (behind == 1)} {counted(behind, 'more pod')}, not yet created."
-        yield explain_pending(view, pending).finding("unschedulable", ref, lead)
+        yield explain_pending(view, pending).finding(
+            kinds.UNSCHEDULABLE, ref, lead, pods=len(pending) + behind
+        )
     if ref.kind == "Job" and (failure := job_failure(workload)):
         yield Explanation(
             "It fails for good: a disrupted pod counts as a failure, "
             f"and backoffLimit is {workload['spec']['backoffLimit']}.",
             "add a podFailurePolicy rule that ignores the condition DisruptionTarget",
             failure.get("message", ""),
-        ).finding("job-failed", ref)
+        ).finding(kinds.JOB_FAILED, ref, jobs=1)
 
 
 def _stuck(
@@ -75,7 +79,9 @@ def _stuck(
         explanation = explanation._replace(
             mend=f"{explanation.mend}, or roll with maxSurge: 0 and maxUnavailable: 1"
         )
-    return explanation.finding("rollout-stuck", Ref.of(workload), lead)
+    return explanation.finding(
+        kinds.ROLLOUT_STUCK, Ref.of(workload), lead, pods=max(standing.wanted - updated, 1)
+    )
 
 
 def _strategy(workload: Json, wanted: int) -> str:

@@ -32,7 +32,7 @@ def render_timeline(history: History, *, title: str = "", findings: Iterable[Fin
     scene = read_scene(history)
     moments, untold = tell(scene)
     unmet = [finding for finding in findings if finding.verdict is not Verdict.PASSED]
-    shown = list({finding.checker: finding for finding in reversed(unmet)}.values())
+    shown = list({finding.kind: finding for finding in reversed(unmet)}.values())
     shown = sorted(shown, key=unmet.index)[:_FINDINGS_SHOWN]  # the first of each checker
     header = element(
         "header",
@@ -73,7 +73,7 @@ def _totals(history: History, scene: Scene) -> str:
 
 
 def _finding(finding: Finding) -> Markup:
-    headline = next(iter(finding.explanation), finding.promise)
+    headline = finding.cause or finding.kind.meaning
     verdict = element("strong", finding.verdict.capitalize())
     return element("p", verdict, f" {headline}", title=str(finding), class_=f"finding {finding.verdict}")
 
