@@ -1,14 +1,9 @@
 """One pass over a history, feeding every checker."""
 
-import importlib
-import inspect
-import pkgutil
-import traceback
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
 
+from harness import hooks
 from harness.checkers.core.checker import Checker
 from harness.checkers.core.coverage import Coverage
 from harness.checkers.core.order import Moment, in_written_order
@@ -16,30 +11,34 @@ from harness.findings import Finding
 from harness.history import History
 from harness.verdict import Verdict
 
-_PACKAGE = "harness.checkers"
-
-
-@cache
-def all_checkers() -> tuple[type[Checker], ...]:
-    folder = str(Path(__file__).parent.parent)
-    modules = (
-        importlib.import_module(found.name) for found in pkgutil.iter_modules([folder], f"{_PACKAGE}.")
-    )
-    members = (member for module in modules for _, member in inspect.getmembers(module, inspect.isclass))
-    return tuple(
-        dict.fromkeys(one for one in members if issubclass(one, Checker) and not inspect.isabstract(one))
-    )
+_LOADS = "every plugin works"
 
 
 def check(history: History, checkers: Sequence[type[Checker]] | None = None) -> list[Finding]:
     """Judge a history against every promise that it bears on. The worst findings come first."""
     coverage = Coverage()
-    running = [checker(history.about, coverage) for checker in checkers or all_checkers()]
+    unloaded: list[hooks.PluginCrashed] = []
+    running: list[Checker] = []
     readers: defaultdict[str, list[Checker]] = defaultdict(list)
-    for checker in running:
-        for kind in checker.reads:
-            readers[kind].append(checker)
-    crashes: dict[Checker, Finding] = {}
+    crashes: dict[type[Checker], Finding] = {}
+
+    def crashed(kind: type[Checker], error: BaseException, where: str) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            raise error
+        broke = f"the checker broke {where}: {error!r}"
+        lines = [broke, hooks.raised_at(error), f"it belongs to plugin {hooks.plugin_of(kind)}"]
+        promise = getattr(kind, "promise", _LOADS)
+        crashes.setdefault(kind, Finding.of_checker(kind.name, Verdict.INCONCLUSIVE, promise, lines))
+
+    for kind in checkers or hooks.classes("checkers", Checker, unloaded).values():  # type: ignore[type-abstract]
+        try:
+            running.append(kind(history.about, coverage))
+            if isinstance(kind.reads, str):
+                raise TypeError(f"`reads` must be a tuple, such as ({kind.reads!r},)")
+            for read in kind.reads:
+                readers[read].append(running[-1])
+        except BaseException as error:
+            crashed(kind, error, "on starting")
 
     for position, record in enumerate(in_written_order(history)):
         if not record.is_object:
@@ -49,29 +48,25 @@ def check(history: History, checkers: Sequence[type[Checker]] | None = None) -> 
         now = Moment(position, record.at)
         for checker in readers[record.kind]:
             try:
-                if checker not in crashes:
+                if type(checker) not in crashes:
                     checker.observe(record, now)
-            except Exception as error:
-                crashes[checker] = _crash(checker, error, f"on the {record.kind} record at +{record.at:.1f}s")
+            except BaseException as error:
+                crashed(type(checker), error, f"on the {record.kind} record at +{record.at:.1f}s")
 
     findings = list(coverage.findings())
     for checker in running:
         try:
-            if checker not in crashes:
+            if type(checker) not in crashes:
                 checker.finish()
-        except Exception as error:
-            crashes[checker] = _crash(checker, error, "at the end of the history")
-        findings += [
-            one for one in checker.findings() if checker not in crashes or one.verdict != Verdict.PASSED
-        ]
+        except BaseException as error:
+            crashed(type(checker), error, "at the end of the history")
+        try:
+            whole = type(checker) not in crashes
+            findings += [one for one in checker.findings() if whole or one.verdict != Verdict.PASSED]
+        except BaseException as error:
+            crashed(type(checker), error, "while reporting")
     findings += crashes.values()
-    return sorted(findings, key=lambda one: (-list(Verdict).index(one.verdict), not one.remark))
-
-
-def _crash(checker: Checker, error: Exception, where: str) -> Finding:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    lines = [
-        f"the checker broke {where}: {error!r}",
-        f"in {frame.name}, {Path(frame.filename).name}:{frame.lineno}",
+    findings += [
+        Finding.of_checker("plugins", Verdict.INCONCLUSIVE, _LOADS, [str(crash)]) for crash in unloaded
     ]
-    return Finding.of_checker(checker.name, Verdict.INCONCLUSIVE, checker.promise, lines)
+    return sorted(findings, key=lambda one: (-list(Verdict).index(one.verdict), not one.remark))
