@@ -4,7 +4,6 @@ import time
 
 from harness.clock import scaled
 from harness.expect.failure import ExpectationFailed, surroundings
-from harness.expect.waiting import retry_until
 from harness.history.recorder import Recorder
 from harness.kube.api import Api
 from harness.kube.objects import Json, controller_of, dig, is_terminating, name_of, namespace_of, uid_of
@@ -70,7 +69,7 @@ def drain(api: Api, recorder: Recorder, node: Json, *, within: float = 120) -> N
                     refusals[uid] = error
             return not remaining()
 
-        if not retry_until(emptied, cursor, scaled(within)):
+        if not cursor.wait_until(emptied, scaled(within)):
             left = remaining()
             reasons = [
                 f"{name_of(pod)}: {'still terminating' if is_terminating(pod) else refusals.get(uid_of(pod))}"

@@ -8,8 +8,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-import tenacity
-
+from harness import polling
 from harness.clock import scaled
 from harness.errors import Inconclusive
 from harness.history.recorder import Recorder
@@ -116,13 +115,10 @@ def sampling(kubelet: Kubelet, recorder: Recorder) -> Iterator[None]:
 
 def poll(read: Callable[[], T], *, until: Callable[[T], bool], within: float) -> T:
     """The first reading that satisfies, or else the last. A kubelet's figures cannot be watched."""
-    retrying = tenacity.Retrying(
-        stop=tenacity.stop_after_delay(scaled(within)),
-        wait=tenacity.wait_fixed(0.4),
-        retry=tenacity.retry_if_not_result(until) | tenacity.retry_if_exception_type((ApiError, Unreachable)),
-        retry_error_callback=lambda attempts: attempts.outcome and attempts.outcome.result(),
+    pace = polling.Pace(within, 0.4, 0.4)
+    return polling.poll(
+        read, pace, until=until, retry=lambda error: isinstance(error, ApiError | Unreachable)
     )
-    return retrying(read)
 
 
 def usage_of(summary: Json, config: Json, allocatable_memory: int) -> Usage:

@@ -1,50 +1,53 @@
 """Getting a finished scenario's pods off their nodes, sooner than the namespace controller would."""
 
-import time
 from collections.abc import Sequence
+from functools import partial
 
-from harness.clock import scaled
-from harness.errors import HarnessError
 from harness.kube.api import Api
 from harness.kube.objects import Json, name_of
 from harness.kube.transport import ApiError
+from harness.polling import Pace, wait_until
 
-_SECONDS = 90
-_POLL_SECONDS = 0.05
+_PACE = Pace(90, 0.05, 0.05)
 
 
 def empty_namespaces(api: Api, namespaces: Sequence[str]) -> None:
     """The namespaces must be terminating already, so that no controller can replace a pod."""
-    deadline = time.monotonic() + scaled(_SECONDS)
-    while pods := [pod for namespace in namespaces for pod in _pods_in(api, namespace)]:
-        if time.monotonic() > deadline:
-            names = ", ".join(map(name_of, pods))
-            raise HarnessError(f"pods are still there {scaled(_SECONDS):g}s after their test: {names}")
+
+    def left() -> list[Json]:
+        return [pod for namespace in namespaces for pod in _pods_in(api, namespace)]
+
+    def emptied() -> bool:
+        pods = left()
         try:
             for pod in pods:
                 _hurry(api, pod)
         except ApiError as error:
             if error.missing_permission:
-                return  # the namespace controller will get to them
+                return True  # the namespace controller will get to them
             if error.status != 404:
                 raise
-        time.sleep(_POLL_SECONDS)
+        return not pods
+
+    wait_until(
+        emptied, "the test's pods to go", evidence=lambda: f": {', '.join(map(name_of, left()))}", pace=_PACE
+    )
 
 
 def await_namespaces_gone(api: Api, namespaces: Sequence[str]) -> None:
     """For a cluster that lives on, so that the run leaves it as it was found."""
-    deadline = time.monotonic() + scaled(_SECONDS)
     for name in namespaces:
-        try:
-            while api.get("Namespace", name):
-                if time.monotonic() > deadline:
-                    raise HarnessError(
-                        f"the namespace {name} is still terminating after {scaled(_SECONDS):g}s"
-                    )
-                time.sleep(_POLL_SECONDS)
-        except ApiError as error:
-            if error.status != 404 and not error.missing_permission:
-                raise
+        wait_until(partial(_is_gone, api, name), f"the namespace {name} to finish terminating", pace=_PACE)
+
+
+def _is_gone(api: Api, namespace: str) -> bool:
+    try:
+        api.get("Namespace", namespace)
+    except ApiError as error:
+        if error.status != 404 and not error.missing_permission:
+            raise
+        return True
+    return False
 
 
 def _pods_in(api: Api, namespace: str) -> list[Json]:

@@ -10,7 +10,7 @@ from harness.clock import scaled
 from harness.errors import Inconclusive
 from harness.expect.condition import Condition, Observation
 from harness.expect.failure import ExpectationFailed, surroundings
-from harness.expect.waiting import DEFAULT_SECONDS, Vigil, retry_until
+from harness.expect.watcher import ConditionWatcher
 from harness.history.record import Record
 from harness.history.recorder import Recorder
 from harness.history.state import State
@@ -18,6 +18,8 @@ from harness.kube.objects import revision_of
 from harness.kube.transport import ApiError
 
 T = TypeVar("T")
+
+DEFAULT_SECONDS = 60
 
 
 @dataclass
@@ -45,22 +47,22 @@ class Expect:
             self._recorder.catch_up(own_writes_only=True)
             with self._recorder.follow() as cursor:
                 earlier_gaps = len(cursor.state.gaps)
-                vigil = Vigil(condition, cursor)
+                watcher = ConditionWatcher(condition, cursor)
 
                 def settled() -> bool:
-                    if not vigil.decided() and within is None and vigil.stalled():
+                    if not watcher.decided() and within is None and watcher.stalled():
                         self._recorder.catch_up()  # the standstill may be only a lagging watch's
-                        return vigil.decided() or vigil.stalled()
-                    return vigil.decided()
+                        return watcher.decided() or watcher.stalled()
+                    return watcher.decided()
 
-                in_time = retry_until(settled, cursor, seconds)
+                in_time = cursor.wait_until(settled, seconds)
                 if not in_time:
                     self._recorder.catch_up()  # blame the cluster only for what a lagging watch did not hide
-                    vigil.decided()
-                if vigil.seen.holds:
+                    watcher.decided()
+                if watcher.seen.holds:
                     return cursor.state
-                saw = f"{vigil.seen.saw}, at +{self._recorder.now():.1f}s"
-                if not vigil.seen.impossible:
+                saw = f"{watcher.seen.saw}, at +{self._recorder.now():.1f}s"
+                if not watcher.seen.impossible:
                     _doubt(cursor.state.gaps[earlier_gaps:], condition.expected)
                     saw += (
                         ", with nothing under way to change that"
@@ -131,7 +133,7 @@ class Expect:
                 skipped_one = max(onsets, default=-1) >= len(onsets)
                 return len(onsets) == len(conditions) or skipped_one or bool(impossible)
 
-            retry_until(decided, cursor, scaled(DEFAULT_SECONDS if within is None else within))
+            cursor.wait_until(decided, scaled(DEFAULT_SECONDS if within is None else within))
             self._recorder.catch_up()  # kinds arrive on separate watches, so one may have overtaken another
             decided()
             _doubt(cursor.state.gaps, expected)
@@ -164,7 +166,7 @@ class Expect:
                     errors[:] = [error]
                 return bool(results)
 
-            if retry_until(passes, cursor, scaled(within)):
+            if cursor.wait_until(passes, scaled(within)):
                 return results[0]
             if isinstance(errors[0], ExpectationFailed):
                 raise errors[0]

@@ -184,7 +184,7 @@ def preempted(pods: Pods, *, by: Json | None = None) -> Condition:
                 )
             return Observation(False, standing(pod), state.current(pod) is None, patience)
         messages = [event.get("message", "") for event in state.events(pod, "Preempted")]
-        named = by is None or any(uid_of(one) in message for one in preemptors for message in messages)
+        named = by is None or any(uid_of(one) in state.preemptors.get(uid_of(pod), ()) for one in preemptors)
         return Observation(named, "; ".join(messages) or "preempted, with no event to name the cause")
 
     return _each(pods, f"is preempted by {name_of(by)}" if by else "is preempted", observe, also_about=by)

@@ -11,7 +11,7 @@ from harness.cluster import Cluster, Namespace
 from harness.cluster.kubelet import poll
 from harness.errors import HarnessError, Inconclusive
 from harness.expect import Condition, ExpectationFailed
-from harness.expect.waiting import Vigil, retry_until
+from harness.expect.watcher import ConditionWatcher
 from harness.kube import ApiError, Unreachable
 from harness.undo import Step
 
@@ -87,9 +87,9 @@ def confirm(cluster: Cluster, effect: Condition | Probe, *, within: float = _SEC
     if isinstance(effect, Condition):
         cluster.recorder.catch_up(own_writes_only=True)
         with cluster.recorder.follow() as cursor:
-            vigil = Vigil(effect, cursor)
-            retry_until(vigil.decided, cursor, scaled(within))
-        amiss = None if vigil.seen.holds else f"expected {effect.expected}; saw {vigil.seen.saw}"
+            watcher = ConditionWatcher(effect, cursor)
+            cursor.wait_until(watcher.decided, scaled(within))
+        amiss = None if watcher.seen.holds else f"expected {effect.expected}; saw {watcher.seen.saw}"
     else:
         amiss = _settle(effect, within)
     if amiss:

@@ -1,6 +1,7 @@
 """Reading a history while it grows."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 
@@ -32,3 +33,15 @@ class Cursor:
             self._arrived.wait_for(lambda: self.unread or self._interruption(), seconds)
             if error := self._interruption():
                 raise error
+
+    def wait_until(self, done: Callable[[], object], seconds: float, *, at_least_every: float = 0.25) -> bool:
+        """The one wait on the history. `done` reads on, and is called whenever there is more to read.
+
+        False if the time ran out first. For what no watch shows, see `harness.polling`.
+        """
+        deadline = time.monotonic() + seconds
+        while not done():
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            self.wait(min(left, at_least_every))
+        return True

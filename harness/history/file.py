@@ -11,8 +11,9 @@ from typing import BinaryIO
 import orjson
 
 from harness.errors import HarnessError
-from harness.history.record import EVERY_KIND, OBJECT_TYPES, Record
+from harness.history.record import OBJECT_TYPES, Record
 from harness.kube.objects import Json
+from harness.kube.resources import EVERY_KIND
 
 _FORMAT = "kube-harness-history"
 _VERSION = 1

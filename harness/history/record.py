@@ -6,7 +6,6 @@ from harness.kube.objects import Json
 
 RecordType = Literal["listed", "added", "modified", "deleted", "gap", "note"]
 OBJECT_TYPES = frozenset({"listed", "added", "modified", "deleted"})
-EVERY_KIND = "*"
 
 
 class Record(NamedTuple):

@@ -14,12 +14,12 @@ from harness.clock import scaled
 from harness.errors import Inconclusive
 from harness.history.cursor import Cursor
 from harness.history.file import History, HistoryWriter, open_history
-from harness.history.record import EVERY_KIND, Record
+from harness.history.record import Record
 from harness.history.state import State
 from harness.history.watcher import Change, Watcher
-from harness.kube.api import ANY_KIND, Api
+from harness.kube.api import Api
 from harness.kube.objects import Json
-from harness.kube.resources import WELL_KNOWN, Resource
+from harness.kube.resources import EVERY_KIND, WELL_KNOWN, Resource
 from harness.kube.transport import ApiError, Unreachable
 
 RECORDED_KINDS = (
@@ -189,7 +189,7 @@ class Recorder:
         unseen = writes - self._writes_seen
         deadline = time.monotonic() + scaled(_CATCH_UP_SECONDS)
         for watcher in list(self._watchers):
-            if not own_writes_only or unseen[watcher.resource.kind] or unseen[ANY_KIND]:
+            if not own_writes_only or unseen[watcher.resource.kind] or unseen[EVERY_KIND]:
                 self._catch_up_with(watcher, deadline)
         self._writes_seen = writes
 

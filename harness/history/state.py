@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from harness.errors import HarnessError, Unsupported
+from harness.history.preemptors import Preemptors
 from harness.history.record import Record
 from harness.kube.objects import Json, dig, revision_of, uid_of
 from harness.kube.pods import disruption_of
@@ -29,6 +30,7 @@ class State:
         self.gaps: list[Record] = []
         self.is_whole = True  # false where some namespaces or kinds are not recorded
         self.watched: set[str] | None = None  # where known, so that no kind looks empty for want of a watch
+        self.preemptors = Preemptors()
         self._live: defaultdict[str, dict[str, Json]] = defaultdict(dict)
         self._deleted: defaultdict[str, dict[str, Json]] = defaultdict(dict)
         self._unrecorded: dict[str, str] = {}
@@ -52,6 +54,7 @@ class State:
                 self._revisions.pop(forgotten, None)
         elif kind == "Event":
             _remember(self._live[kind], body)
+            self.preemptors.see(body)
         else:
             self._live[kind][uid_of(body)] = body
 
@@ -64,7 +67,7 @@ class State:
     def copy(self) -> "State":
         twin = self.blank()
         twin.at, twin.gaps, twin._unrecorded = self.at, list(self.gaps), dict(self._unrecorded)
-        twin._revisions = dict(self._revisions)
+        twin._revisions, twin.preemptors = dict(self._revisions), Preemptors(self.preemptors)
         twin._live.update({kind: dict(objects) for kind, objects in self._live.items()})
         twin._deleted.update({kind: dict(objects) for kind, objects in self._deleted.items()})
         return twin

@@ -12,7 +12,7 @@ import orjson
 
 from harness.errors import HarnessError
 from harness.kube.objects import Json, name_of, namespace_of
-from harness.kube.resources import WELL_KNOWN, Resource, group_path
+from harness.kube.resources import EVERY_KIND, WELL_KNOWN, Resource, group_path
 from harness.kube.transport import ApiError, Stream, Transport
 
 _PATCH_TYPES = {
@@ -23,8 +23,6 @@ _PATCH_TYPES = {
 _METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
 _PAGE_SIZE = 500
 _WATCH_SECONDS = 120
-
-ANY_KIND = "*"  # in `Api.writes`: a bare request, which may have changed anything
 
 
 class Api:
@@ -191,7 +189,7 @@ class Api:
         try:
             return self._json(method, path, body=body, query=query, headers=headers, timeout=timeout)
         finally:
-            self.writes[ANY_KIND] += method.upper() != "GET"
+            self.writes[EVERY_KIND] += method.upper() != "GET"  # a bare request may change anything
 
     def text(
         self, path: str, *, query: Mapping[str, object] | None = None, timeout: float | None = None

@@ -1,9 +1,29 @@
 """Reading any Kubernetes object."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 Json = dict[str, Any]
+
+
+class Ref(NamedTuple):
+    """An object as its author knows it. The namespace of a cluster-wide object is empty."""
+
+    namespace: str
+    kind: str
+    name: str
+
+    @classmethod
+    def of(cls, obj: Json) -> "Ref":
+        return cls(namespace_of(obj) or "", obj["kind"], name_of(obj))
+
+    def __str__(self) -> str:
+        return "/".join(part for part in self if part)
+
+    def seen_from(self, namespace: str) -> str:
+        """Kind and name, with the namespace only where it is another."""
+        prefix = f"{self.namespace}/" if self.namespace not in ("", namespace) else ""
+        return f"{self.kind} {prefix}{self.name}"
 
 
 def name_of(obj: Json) -> str:

@@ -1,6 +1,5 @@
 """What a pod asks for, and how it is doing."""
 
-import re
 from collections.abc import Iterable
 from fractions import Fraction
 from typing import Literal
@@ -11,8 +10,6 @@ from harness.kube.quantity import Amounts, parse_amounts
 # Reasons that `disruption_of` gives.
 PREEMPTION = "PreemptionByScheduler"
 EVICTION = "EvictionByEvictionAPI"
-
-_BLAME = re.compile(r"Preempted by pod (\S+) on node")
 
 
 def priority_of(pod: Json) -> int:
@@ -41,12 +38,6 @@ def disruption_of(pod: Json) -> str | None:
     """Why the cluster is removing the pod: `PreemptionByScheduler`, `EvictionByEvictionAPI` and so on."""
     condition = condition_of(pod, "DisruptionTarget")
     return condition.get("reason") if condition.get("status") == "True" else None
-
-
-def preemptor_named_in(event: Json) -> str | None:
-    """The uid of the preemptor, if this is the scheduler's event about a victim."""
-    blame = _BLAME.match(event.get("message") or "")
-    return blame[1] if blame else None
 
 
 def pod_spec_of(obj: Json) -> Json | None:

@@ -71,3 +71,6 @@ WELL_KNOWN = (
         "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding",
     )
 )
+
+CONTROLLERS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job")
+EVERY_KIND = "*"  # where a write or a gap may have touched any kind

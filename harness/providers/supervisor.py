@@ -20,9 +20,9 @@ from typing import Any
 
 from harness.clock import scaled
 from harness.errors import HarnessError
+from harness.polling import wait_until
 from harness.providers.registry import Home, write_private
 from harness.providers.resident import launch, server
-from harness.providers.waiting import wait_until
 
 _PATIENCE = 60
 _TAIL_BYTES = 1 << 20

@@ -1,31 +1,10 @@
 """What a rehearsal has to say."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from harness.findings import Finding
-from harness.kube.objects import Json, name_of, namespace_of
+from harness.kube.objects import Ref as Ref
 from harness.verdict import Verdict
-
-
-class Ref(NamedTuple):
-    """An object as its author knows it. The namespace of a cluster-wide object is empty."""
-
-    namespace: str
-    kind: str
-    name: str
-
-    @classmethod
-    def of(cls, obj: Json) -> "Ref":
-        return cls(namespace_of(obj) or "", obj["kind"], name_of(obj))
-
-    def __str__(self) -> str:
-        return "/".join(part for part in self if part)
-
-    def seen_from(self, namespace: str) -> str:
-        """Kind and name, with the namespace only where it is another."""
-        prefix = f"{self.namespace}/" if self.namespace not in ("", namespace) else ""
-        return f"{self.kind} {prefix}{self.name}"
 
 
 @dataclass

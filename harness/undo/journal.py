@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from tenacity import Retrying, retry_if_exception, wait_exponential
-
 from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.kube import Api, ApiError, Unreachable
+from harness.polling import Pace, poll
 from harness.providers.base import RunningCluster
 from harness.providers.signals import uninterrupted
 from harness.undo.file import Address, JournalFile
@@ -112,14 +111,9 @@ def address_of(running: RunningCluster, api: Api) -> Address:
 
 
 def _persist(action: Callable[[], None], deadline: float) -> None:
-    retrying = Retrying(
-        retry=retry_if_exception(_may_pass),
-        stop=lambda _: time.monotonic() >= deadline,
-        wait=wait_exponential(0.05, max=0.5),
-        reraise=True,
-    )
+    pace = Pace((deadline - time.monotonic()) / scaled(1), 0.05, 0.5)
     try:
-        retrying(action)
+        poll(action, pace, until=lambda _: True, retry=_may_pass)
     except ApiError as error:
         if error.status != 404:
             raise

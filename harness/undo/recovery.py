@@ -1,20 +1,19 @@
 """Finish the undoing that killed runs left."""
 
-import time
 from contextlib import closing
+from operator import not_
 from pathlib import Path
 
 from harness import providers
-from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.kube import Api
+from harness.polling import Pace, poll
 from harness.providers import ClusterRequest, RunningCluster, registry
 from harness.undo.file import Address, JournalFile, journal_directory, read_journal
 from harness.undo.journal import Journal
 from harness.undo.steps import Step
 
-_SETTLE_SECONDS = 120
-_POLL_SECONDS = 0.1
+_PACE = Pace(120)
 
 
 def recover() -> list[str]:
@@ -56,7 +55,10 @@ def _recover(file: JournalFile, live: list[Path]) -> list[str]:
         journal = Journal(running, api)
         journal.resume(file, steps)
         journal.unwind()
-        _await(api, list(steps.values()))
+        if late := poll(
+            lambda: [step for step in steps.values() if step.is_under_way(api)], _PACE, until=not_
+        ):
+            raise HarnessError(f"the cluster has agreed to {late[0]}, but has not finished doing so")
     return list(dict.fromkeys(f"Undone on {address.name}: {step}" for step in reversed(steps.values())))
 
 
@@ -77,12 +79,3 @@ def _find(address: Address) -> RunningCluster | None:
 def _steps_on(address: Address, path: Path) -> list[Step]:
     other, steps = read_journal(path)
     return list(steps.values()) if other and other.server == address.server else []
-
-
-def _await(api: Api, steps: list[Step]) -> None:
-    deadline = time.monotonic() + scaled(_SETTLE_SECONDS)
-    for step in steps:
-        while step.is_under_way(api):
-            if time.monotonic() > deadline:
-                raise HarnessError(f"the cluster has agreed to {step}, but has not finished doing so")
-            time.sleep(_POLL_SECONDS)

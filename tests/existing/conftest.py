@@ -12,8 +12,8 @@ from harness import providers
 from harness.kube import Api
 from harness.kube.builders import manifest, pod
 from harness.kube.objects import condition_of, name_of
+from harness.polling import UNHURRIED, wait_until
 from harness.providers import native
-from harness.providers.waiting import UNHURRIED, wait_until
 
 BYSTANDERS = "bystanders"
 RENEWED_BY_THE_CLUSTER = ("events", "leases", "componentstatuses")

@@ -145,11 +145,11 @@ def test_a_victim_of_somebody_else_was_not_preempted_by_this_pod(script, expect)
         {"kind": "Event", "metadata": metadata},
         involvedObject=about,
         reason="Preempted",
-        message="by uid-other",
+        message="Preempted by pod uid-other on node worker-1",
     )
 
     expect.now(preempted(victim, by=other))
-    with pytest.raises(AssertionError, match="by uid-other"):
+    with pytest.raises(AssertionError, match="by pod uid-other"):
         expect.now(preempted(victim, by=urgent))
 
 

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
+from harness.polling import UNHURRIED, wait_until
 from harness.providers import registry
-from harness.providers.waiting import UNHURRIED, wait_until
 
 pytestmark = [pytest.mark.live, pytest.mark.slow]
 

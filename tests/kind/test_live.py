@@ -12,7 +12,7 @@ from harness.kube import Api, ApiError, Unreachable
 from harness.kube.builders import manifest, pod
 from harness.kube.objects import condition_of
 from harness.kube.stress import serve_http
-from harness.providers.waiting import UNHURRIED, wait_until
+from harness.polling import UNHURRIED, wait_until
 
 pytestmark = [pytest.mark.live, pytest.mark.slow]
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from harness.kube.stress import STRESS_IMAGE, container_fields, serve_http
-from harness.providers.waiting import wait_until
+from harness.polling import wait_until
 
 FETCH = r"""
 import socket, sys

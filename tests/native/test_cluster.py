@@ -17,7 +17,7 @@ from harness.errors import HarnessError
 from harness.images import Layer, write_archive
 from harness.kube import Api, ApiError, Unreachable
 from harness.kube.stress import show
-from harness.providers.waiting import wait_until
+from harness.polling import wait_until
 from tests.native import host
 from tests.native.pods import answers, start_pod, start_service
 

@@ -12,9 +12,9 @@ import pytest
 
 from harness.clock import scaled
 from harness.errors import HarnessError
+from harness.polling import wait_until
 from harness.providers import registry
 from harness.providers.supervisor import Supervisor
-from harness.providers.waiting import wait_until
 from tests.native import host
 
 pytestmark = [pytest.mark.live, pytest.mark.usefixtures("native_machine")]

@@ -11,9 +11,9 @@ from harness.errors import HarnessError
 from harness.images import Layer, write_archive
 from harness.kube import Api
 from harness.kube.stress import fill_disk
+from harness.polling import wait_until
 from harness.providers.native import toolbox
 from harness.providers.supervisor import Program
-from harness.providers.waiting import wait_until
 from harness.tools import cache_directory
 from tests.native.pods import answers, start_pod, start_service
 

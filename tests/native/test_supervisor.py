@@ -9,13 +9,13 @@ import sys
 import pytest
 
 from harness.errors import HarnessError
+from harness.polling import wait_until
 from harness.providers import controlplane, registry
 from harness.providers.controlplane.plane import runs_controller
 from harness.providers.profile import Component, Profile
 from harness.providers.resident.forwarder import forward
 from harness.providers.signals import uninterrupted
 from harness.providers.supervisor import NotRunning, Program, Supervisor
-from harness.providers.waiting import wait_until
 from tests.native import host
 
 pytestmark = pytest.mark.skipif(bool(controlplane.obstacle()), reason=str(controlplane.obstacle()))

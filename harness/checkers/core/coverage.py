@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from harness.findings import Finding
 from harness.history import Record
-from harness.history.record import EVERY_KIND
 from harness.kube.objects import Json
+from harness.kube.resources import EVERY_KIND
 from harness.verdict import Verdict
 
 _PROMISE = "the history misses nothing"

@@ -15,8 +15,8 @@ from harness.checkers.preemption.explain import broken_budgets, comparison
 from harness.checkers.preemption.views import Past, Scene
 from harness.findings import Finding
 from harness.history import Record
-from harness.kube.objects import Json, dig, name_of, uid_of
-from harness.kube.pods import preemptor_named_in
+from harness.history.preemptors import Preemptors
+from harness.kube.objects import Json, name_of, uid_of
 from harness.model.names import path_of
 from harness.model.placement import Pod
 from harness.model.reprieve import TooManyTies
@@ -62,7 +62,7 @@ class Preemption(Checker):
         self._waiting: deque[_Victim] = deque()
         self._breaks = _Breaks(about, coverage)
         self._marked: set[str] = set()
-        self._blame: dict[str, set[str]] = {}  # the preemptors that events name, by victim
+        self._blame = Preemptors()
         self._decisions: deque[Decision] = deque()
 
     def observe(self, record: Record, now: Moment) -> None:
@@ -75,8 +75,8 @@ class Preemption(Checker):
             self._past.nodes.apply(record, now, opening=opening)
         elif record.kind == "PodDisruptionBudget":
             self._past.budgets.apply(record, now, opening=opening)
-        elif record.type != "deleted" and not opening and (preemptor := preemptor_named_in(record.body)):
-            self._blame.setdefault(dig(record.body, "involvedObject", "uid"), set()).add(preemptor)
+        elif record.type != "deleted" and not opening:
+            self._blame.see(record.body)
 
     def finish(self) -> None:
         while self._waiting:
@@ -149,7 +149,7 @@ class Preemption(Checker):
 
     def _suspects(self, victim: _Victim) -> list[Timeline[Pod]]:
         """The pods that may have caused this: those that events blame, then those aimed at the node."""
-        blamed = self._blame.get(victim.pod.uid, set())
+        blamed = self._blame.get(victim.pod.uid, ())
         suspects = []
         for timeline in self._past.pods:
             versions = timeline.possible(victim.marked, self.lag)

@@ -9,13 +9,13 @@ from contextlib import closing
 
 from harness.errors import HarnessError
 from harness.pki import Authority
+from harness.polling import wait_until
 from harness.providers.controlplane.components import ETCD_SOCKET, Components, Endpoint
 from harness.providers.controlplane.identities import write_credential, write_kubeconfig
 from harness.providers.controlplane.probe import Probe
 from harness.providers.profile import Profile
 from harness.providers.registry import Home
 from harness.providers.supervisor import Supervisor
-from harness.providers.waiting import wait_until
 
 _SWITCHABLE = ("kube-apiserver", "kube-scheduler", "kube-controller-manager")
 

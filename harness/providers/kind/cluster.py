@@ -12,13 +12,13 @@ from pathlib import Path
 
 from harness.capability import Capability
 from harness.errors import HarnessError
+from harness.polling import UNHURRIED, wait_until
 from harness.providers import lifecycle
 from harness.providers.base import RunningCluster
 from harness.providers.kind import scripts
 from harness.providers.kind.engine import Engine
 from harness.providers.profile import Profile
 from harness.providers.registry import Home
-from harness.providers.waiting import UNHURRIED, wait_until
 
 _COMPONENTS = ("kube-apiserver", "kube-scheduler", "kube-controller-manager")
 _SHARED_WITH_HOST = (

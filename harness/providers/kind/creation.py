@@ -12,11 +12,11 @@ from pathlib import Path
 from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.kube.objects import Json
+from harness.polling import UNHURRIED, wait_until
 from harness.providers.kind import scripts
 from harness.providers.kind.engine import Engine
 from harness.providers.registry import Home
 from harness.providers.signals import uninterrupted
-from harness.providers.waiting import UNHURRIED, wait_until
 from harness.terminal import progress
 from harness.tools import pinned_prefix
 

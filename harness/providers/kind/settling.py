@@ -6,10 +6,10 @@ from harness.errors import HarnessError
 from harness.kube.api import Api
 from harness.kube.nodes import mirrors_a_condition, taints_of
 from harness.kube.objects import Json, controller_of, dig, has_condition, is_terminating, labels_of, name_of
+from harness.polling import UNHURRIED, wait_until
 from harness.providers.existing import HOLDS_STRESS_IMAGE
 from harness.providers.kind.engine import Engine
 from harness.providers.profile import Profile
-from harness.providers.waiting import UNHURRIED, wait_until
 
 _CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from harness.errors import HarnessError
 from harness.images import pause_archive, stress_archive
+from harness.polling import wait_until
 from harness.providers.base import ClusterRequest
 from harness.providers.controlplane import Endpoint
 from harness.providers.controlplane.identities import KUBELET_CLIENT
@@ -20,7 +21,6 @@ from harness.providers.native.toolbox import Toolbox, gather, warm
 from harness.providers.profile import Profile, load_profile
 from harness.providers.registry import Home
 from harness.providers.supervisor import Supervisor
-from harness.providers.waiting import wait_until
 
 _LEASE_NAMESPACE = "kube-node-lease"
 _NOT_READY = "node.kubernetes.io/not-ready"

@@ -6,7 +6,6 @@ from harness.kube import placement
 from harness.kube.objects import Json, controller_of, dig, name_of, namespace_of
 from harness.kube.pods import PREEMPTION, disruption_of, is_ready, priority_of
 from harness.kube.quantity import share
-from harness.rehearse.explain.priorities import preemptor_of
 from harness.rehearse.explain.room import explain_pending
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.findings import Ref
@@ -146,7 +145,7 @@ def explain_breach(view: View, budget: Json, minimum: int, verb: str) -> Explana
         f"{now} {'is' if now == 1 else 'are'} healthy afterwards."
     )
     if preempted:
-        takers = [preemptor_of(view.happenings, pod) for _, pod in preempted]
+        takers = [view.preemptor_of(pod) for _, pod in preempted]
         by = (
             listed(taker[0].seen_from(ref.namespace) for taker in takers if taker)
             or "a pod of higher priority"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from harness.findings import Finding
-from harness.kube.objects import Json, dig, name_of, title_of, uid_of
+from harness.kube.objects import Json, name_of, title_of, uid_of
 from harness.kube.pods import PREEMPTION, disruption_of, node_of, priority_of
 from harness.rehearse import kinds
 from harness.rehearse.explain.words import (
@@ -17,7 +17,7 @@ from harness.rehearse.explain.words import (
 )
 from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import template_of
-from harness.rehearse.simulation.view import Happenings, View
+from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import counted, listed
 
 Party = tuple[Ref, Json]  # a pod with its workload
@@ -50,7 +50,7 @@ def explain_inversion(workload: Json, pods: Sequence[Json], classes: Sequence[Js
 def explain_preemptions(view: View) -> Iterator[Finding]:
     happenings = view.happenings
     pairs = [
-        ((ref, pod), preemptor_of(happenings, pod))
+        ((ref, pod), view.preemptor_of(pod))
         for ref, pod in happenings.departed
         if disruption_of(pod) == PREEMPTION
     ]
@@ -62,19 +62,6 @@ def explain_preemptions(view: View) -> Iterator[Finding]:
             first_cause.setdefault(ref, preemptor[0])
     for ref, losses in by_victim.items():
         yield _preempted(view, ref, losses, first_cause)
-
-
-def preemptor_of(happenings: Happenings, victim: Json) -> Party | None:
-    """The scheduler's event says who it was. Events may be late, and then the nomination tells."""
-    if named := happenings.nominated.get(happenings.preempted_by.get(uid_of(victim), "")):
-        return named
-    rivals = (
-        (ref, pod)
-        for ref, pod in happenings.nominated.values()
-        if dig(pod, "status", "nominatedNodeName") == node_of(victim)
-        and priority_of(pod) > priority_of(victim)
-    )
-    return next(rivals, None)
 
 
 def _preempted(

@@ -5,9 +5,9 @@ from typing import Any
 
 from harness.documents import Document
 from harness.kube.objects import Json, dig
+from harness.kube.resources import CONTROLLERS as CONTROLLERS
 from harness.rehearse.findings import Ref
 
-CONTROLLERS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job")
 WORKLOADS = (*CONTROLLERS, "CronJob", "Pod")
 SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
 ROLLING = ("Deployment", "StatefulSet", "DaemonSet")

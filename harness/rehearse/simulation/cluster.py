@@ -9,11 +9,11 @@ from harness import providers
 from harness.errors import HarnessError
 from harness.history import Recorder
 from harness.kube import Api
+from harness.polling import wait_until
 from harness.providers import controlplane
 from harness.providers.profile import Component, Profile, load_profile
 from harness.providers.profile.patches import composed
 from harness.providers.sim.nodes import NO_HEARTBEATS
-from harness.providers.waiting import wait_until
 from harness.rehearse.plan import Plan
 from harness.rehearse.simulation.connection import KINDS, Connection
 

@@ -1,6 +1,5 @@
 """Writing to the cluster, and reading on until the view shows something."""
 
-import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -39,22 +38,20 @@ class Connection:
         for kind in KINDS:
             for obj in cursor.state.all(kind):
                 self.view.apply(Record(0, "listed", kind, obj))
+        cursor.state = self.view
 
     def read(self, seconds: float = 0) -> bool:
         """Bring the view up to date, waiting so long for news. True if there was any."""
         self._cursor.wait(seconds)
-        news = bool(self._cursor.unread)
-        for record in self._cursor.advance():
-            self.view.apply(record)
-        return news
+        return bool(list(self._cursor.advance()))
 
     def until(self, what: str, condition: Callable[[], object], *, poll: float = 0.5) -> None:
-        deadline = time.monotonic() + scaled(PATIENCE_SECONDS)
-        self.read()
-        while not condition():
-            if time.monotonic() > deadline:
-                raise Inconclusive(f"gave up after {scaled(PATIENCE_SECONDS):.0f}s of waiting for {what}")
-            self.read(poll)
+        def holds() -> object:
+            self.read()
+            return condition()
+
+        if not self._cursor.wait_until(holds, scaled(PATIENCE_SECONDS), at_least_every=poll):
+            raise Inconclusive(f"gave up after {scaled(PATIENCE_SECONDS):.0f}s of waiting for {what}")
 
     def create(self, obj: Json) -> Json:
         return self._awaited(self.api.create(obj))

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from harness.errors import HarnessError
-from harness.history import Record
+from harness.history import Record, State
 from harness.kube import Json
-from harness.kube.pods import preemptor_named_in
 from harness.kube.quantity import parse_quantity
 from harness.report.timeline.lives import Life
 
@@ -92,7 +91,7 @@ def read_scene(records: Iterable[Record]) -> Scene:
 class _Reader:
     def __init__(self) -> None:
         self._scene = Scene()
-        self._preemptors: dict[str, str] = {}
+        self._state = State()
         self._open_troubles: dict[str, dict[str, Span]] = defaultdict(dict)
         self._takers = {
             "Pod": self._pod,
@@ -111,18 +110,20 @@ class _Reader:
 
     def take(self, record: Record) -> None:
         self._scene.end = max(self._scene.end, record.at)
-        if record.type == "gap":
-            self._scene.gaps.append(Remark(record.at, record.kind, str(record.body.get("reason", ""))))
-        elif taker := self._takers.get(record.kind):
-            try:
+        try:
+            self._state.apply(record)
+            if record.type != "gap" and (taker := self._takers.get(record.kind)):
                 taker(record)
-            except (KeyError, TypeError, AttributeError, ValueError) as error:
-                where = f"the {record.kind} record at +{record.at:.1f}s"
-                raise HarnessError(f"{where} is malformed: {error!r}") from error
+        except (KeyError, TypeError, AttributeError, ValueError) as error:
+            where = f"the {record.kind} record at +{record.at:.1f}s"
+            raise HarnessError(f"{where} is malformed: {error!r}") from error
 
     def finish(self) -> Scene:
         lives = self._scene.lives
-        for victim, preemptor in self._preemptors.items():
+        self._scene.gaps = [
+            Remark(gap.at, gap.kind, str(gap.body.get("reason", ""))) for gap in self._state.gaps
+        ]
+        for victim, (preemptor, *_) in self._state.preemptors.items():
             if victim in lives and preemptor in lives:
                 lives[victim].preemptor = preemptor
         self._scene.lives = {
@@ -133,7 +134,7 @@ class _Reader:
     def _pod(self, record: Record) -> None:
         uid, lives = record.body["metadata"]["uid"], self._scene.lives
         if uid not in lives:
-            lives[uid] = Life.begin(record.body, inherited=record.type == "listed" and not self._scene.gaps)
+            lives[uid] = Life.begin(record.body, inherited=record.type == "listed" and not self._state.gaps)
         lives[uid].observe(record.at, record.body, deleted=record.type == "deleted")
 
     def _node(self, record: Record) -> None:
@@ -150,9 +151,7 @@ class _Reader:
     def _event(self, record: Record) -> None:
         event = record.body
         subject, message = event.get("involvedObject", {}), event.get("message") or ""
-        if event.get("reason") == "Preempted" and (preemptor := preemptor_named_in(event)):
-            self._preemptors.setdefault(subject.get("uid", ""), preemptor)
-        elif event.get("reason") == "FailedCreate" and record.type in ("added", "modified"):
+        if event.get("reason") == "FailedCreate" and record.type in ("added", "modified"):
             self._scene.refusals.append(Remark(record.at, subject.get("name", ""), message))
 
     def _budget(self, record: Record) -> None:

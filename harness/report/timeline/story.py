@@ -10,7 +10,7 @@ from enum import IntEnum
 from itertools import dropwhile, groupby, islice
 from typing import TypeVar
 
-from harness.history.record import EVERY_KIND
+from harness.kube.resources import EVERY_KIND
 from harness.report.timeline.lives import Fate, Life
 from harness.report.timeline.scene import CORDONED, DELETED, NOT_READY, Remark, Scene, Second
 from harness.report.timeline.wording import count, length, shorten, some_of

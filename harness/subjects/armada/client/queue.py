@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from armada_client.armada.submit_pb2 import JobSubmitRequestItem
-from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from harness.clock import scaled
 from harness.cluster import Cluster
@@ -14,6 +13,7 @@ from harness.cluster.manifest_defaults import fitted
 from harness.errors import HarnessError, Inconclusive, SetupFailed
 from harness.expect import Expect
 from harness.kube.objects import Json
+from harness.polling import Pace, poll
 from harness.subjects.armada.client.conditions import reach
 from harness.subjects.armada.client.connection import Connection, Refused
 from harness.subjects.armada.client.jobs import Job, Submission
@@ -31,17 +31,13 @@ _CHATTER = (None, "utilisation", "ingress_info")
 
 def patiently(call: Callable[[], T]) -> T:
     """Repeat a call while the server does not know a new queue yet."""
-    return Retrying(
-        retry=retry_if_exception(
-            lambda error: (
-                isinstance(error, Refused)
-                and ("could not find queue" in error.text or error.code == "NOT_FOUND")
-            )
-        ),
-        stop=stop_after_delay(scaled(_QUEUE_LAG_SECONDS)),
-        wait=wait_fixed(_RETRY_SECONDS),
-        reraise=True,
-    )(call)
+
+    def is_unknown(error: BaseException) -> bool:
+        return isinstance(error, Refused) and (
+            "could not find queue" in error.text or error.code == "NOT_FOUND"
+        )
+
+    return poll(call, Pace(_QUEUE_LAG_SECONDS), until=lambda _: True, retry=is_unknown)
 
 
 class Queue:

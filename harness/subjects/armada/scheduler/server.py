@@ -6,12 +6,10 @@ import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
-
-from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.kube import Api, ApiError, Json
 from harness.kube.builders import manifest
+from harness.polling import Pace, poll
 from harness.subjects.armada.scheduler.api import build_server
 from harness.subjects.armada.scheduler.executor import Executor
 from harness.subjects.armada.scheduler.intake import new_id
@@ -114,12 +112,7 @@ def _remove_pods(api: Api, selector: str) -> None:
         for pod in remaining():
             grace = min(pod["spec"]["terminationGracePeriodSeconds"], _PARTING_GRACE_SECONDS)
             api.delete(pod, grace=grace, missing_ok=True)
-        Retrying(
-            retry=retry_if_result(bool),
-            stop=stop_after_delay(scaled(_PARTING_GRACE_SECONDS + 15)),
-            wait=wait_fixed(0.1),
-            retry_error_callback=lambda _: None,
-        )(remaining)
+        poll(lambda: not remaining(), Pace(_PARTING_GRACE_SECONDS + 15))
     finally:  # pods on a lost node, or a second Ctrl-C
         for pod in remaining():
             api.delete(pod, grace=0, missing_ok=True)

@@ -13,13 +13,13 @@ from urllib.parse import urlsplit
 import orjson
 import psutil
 import urllib3
-from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from harness.clock import scaled
 from harness.cluster import Cluster
 from harness.errors import SetupFailed
 from harness.kube import Json
 from harness.kube.objects import name_of
+from harness.polling import Pace, poll
 from harness.subjects.podscaler.deploy import manifests
 from harness.subjects.podscaler.deploy.pod_metrics import serving_pod_metrics
 from harness.tools import conda_prefix
@@ -130,13 +130,7 @@ def _once_scraping(process: subprocess.Popen[bytes], targets: int, log: Path) ->
             raise AssertionError(f"{up} of {targets} targets answer")
         return started
 
-    retrying = Retrying(
-        retry=retry_if_exception_type(AssertionError),
-        stop=stop_after_delay(scaled(60)),
-        wait=wait_fixed(0.1),
-        reraise=True,
-    )
     try:
-        return retrying(scraping)
+        return poll(scraping, Pace(60), retry=lambda error: isinstance(error, AssertionError))
     except AssertionError as error:
         raise SetupFailed(f"Prometheus did not begin to scrape: {error}") from None
