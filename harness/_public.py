@@ -1,8 +1,9 @@
 """The public names. They are kept from one release to the next; every other module is private."""
 
+from harness.clock import scaled
 from harness.cluster import Cluster, Namespace
 from harness.errors import HarnessError, Inconclusive, SetupFailed, Unsupported
-from harness.expect import Condition, Expect
+from harness.expect import Condition, Expect, Observation
 from harness.expect.objects import containing, event, gone, has, that
 from harness.expect.pods import (
     disrupted,
@@ -31,6 +32,7 @@ from harness.kube.builders import (
     quota,
     replica_set,
 )
+from harness.kube.quantity import parse_quantity
 from harness.kube.stress import (
     burn_cpu,
     exit_after,
@@ -49,6 +51,8 @@ from harness.kube.stress import (
     work,
 )
 from harness.markers import behaviour, needs
+from harness.model.prediction import predict_preemption
+from harness.providers.choice import choose_provider
 
 __all__ = [
     "HIGH",
@@ -61,12 +65,14 @@ __all__ = [
     "HarnessError",
     "Inconclusive",
     "Namespace",
+    "Observation",
     "SetupFailed",
     "State",
     "Unsupported",
     "behaviour",
     "budget",
     "burn_cpu",
+    "choose_provider",
     "container",
     "containing",
     "deployment",
@@ -86,8 +92,10 @@ __all__ = [
     "needs",
     "nominated",
     "one_of",
+    "parse_quantity",
     "pause",
     "pod",
+    "predict_preemption",
     "preempted",
     "preempts",
     "quota",
@@ -95,6 +103,7 @@ __all__ = [
     "ready_pods",
     "replica_set",
     "running",
+    "scaled",
     "scheduled",
     "serve_http",
     "show",

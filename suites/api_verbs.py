@@ -8,8 +8,8 @@ from harness import ApiError, gone
 
 def round_trip(cluster, expect, manifest, change):
     """Put a namespaced kind through every verb. `change` is a valid edit of its spec."""
-    api, kind, label = cluster.api, manifest["kind"], f"round-trip={cluster.run}"
-    manifest["metadata"]["labels"] = {"round-trip": cluster.run}
+    api, kind, label = cluster.api, manifest["kind"], f"round-trip={cluster.unique('verbs')}"
+    manifest["metadata"]["labels"] = {"round-trip": cluster.unique("verbs")}
     namespaces = [cluster.namespace("here"), cluster.namespace("there")]
     with expect.accepted():
         first, second = (namespace.create(manifest) for namespace in namespaces)

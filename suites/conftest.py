@@ -2,11 +2,7 @@ import shutil
 
 import pytest
 
-from harness import HarnessError
-from harness.plugin._session import reports_directory
-from harness.providers.choice import choose
-from harness.providers.profile import load_profile
-from harness.report.allure_page import RESULTS
+from harness import HarnessError, choose_provider
 
 LIGHT_CLUSTERS = 4  # most of a test is waiting, so this does not depend on the cores
 
@@ -17,7 +13,7 @@ def pytest_xdist_auto_num_workers(config):
     if option.cluster_kubeconfig or option.cluster_keep:
         return 0
     try:
-        provider, _ = choose(option.cluster_provider, load_profile(option.cluster_profile))
+        provider = choose_provider(option.cluster_provider, option.cluster_profile)
     except HarnessError:
         return 0  # so that the run reports it once, and not from each worker
     return 0 if provider == "kind" else LIGHT_CLUSTERS
@@ -29,9 +25,9 @@ def pytest_configure(config):
     option = config.option
     if option.collectonly or option.help or option.allure_report_dir:
         return
-    reports = reports_directory(config)
-    option.allure_report_dir = str(reports / RESULTS)
+    reports = config.invocation_params.dir / option.cluster_reports
+    option.allure_report_dir = str(reports / "allure-results")
     if not hasattr(config, "workerinput"):
-        shutil.rmtree(reports / RESULTS, ignore_errors=True)
+        shutil.rmtree(reports / "allure-results", ignore_errors=True)
         # An old page must not pass for this run's.
         (reports / "allure" / "index.html").unlink(missing_ok=True)

@@ -3,17 +3,21 @@
 import re
 import secrets
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Literal
 
 from harness.capability import Capability
 from harness.cluster.drain import drain
 from harness.cluster.guards import require_right_to_delete
+from harness.cluster.kubelet import Kubelet
+from harness.cluster.kubelet_probe import KubeletProbe
 from harness.cluster.namespace import Namespace
 from harness.cluster.teardown import empty_namespaces
+from harness.cluster.webhook_server import Answer, serve_webhook
 from harness.errors import SetupFailed, Unsupported
 from harness.history.recorder import Narrator, Recorder, silent
+from harness.history.state import State
 from harness.kube.api import Api
 from harness.kube.builders import SLOT, manifest
 from harness.kube.nodes import mirrors_a_condition, taints_of
@@ -48,6 +52,28 @@ class Cluster:
     def is_shared(self) -> bool:
         """Whether other people's pods may be here, and must come to no harm."""
         return self.running.lacks(Capability.CLUSTER_WIDE) is not None
+
+    @property
+    def admission_configuration(self) -> Json | None:
+        """The API server's, where the harness started it with one."""
+        return self.running.profile.api_server.admission_configuration() if self.running.profile else None
+
+    def lacks(self, capability: Capability | str) -> str | None:
+        """Why the cluster does not have it; None if it does."""
+        return self.running.lacks(Capability(capability))
+
+    def step(self, title: str) -> AbstractContextManager[None]:
+        return self.recorder.step(title)
+
+    def state(self) -> State:
+        return self.recorder.state()
+
+    def kubelet(self, node: Json) -> KubeletProbe:
+        self.require(Capability.KUBELET)
+        return KubeletProbe(Kubelet(self.api, name_of(node)), self.recorder)
+
+    def serve_webhook(self, answer: Answer) -> AbstractContextManager[Json]:
+        return serve_webhook(self.running.listen(), answer)
 
     def require(self, *capabilities: Capability | str) -> None:
         """Skip the test, with the reason, unless the cluster has them all."""
@@ -90,12 +116,18 @@ class Cluster:
         self._nodes_given.add(name_of(node))
         if not slots:
             return node
-
-        def room(amount: str | None) -> Json:
-            return {"status": {"capacity": {self.slot: amount}, "allocatable": {self.slot: amount}}}
-
+        amounts = {self.slot: str(slots)}
         with self.recorder.step(f"give {name_of(node)} {slots} slots"):
-            return self._change_node(node, room(str(slots)), undo=room(None), subresource="status")
+            change = {"status": {"capacity": amounts, "allocatable": amounts}}
+            return self.patch_node(node, change, subresource="status")
+
+    def patch_node(self, node: Json, change: Json, *, subresource: str | None = None) -> Json:
+        """A merge patch, whose fields get their old values back at the end."""
+        self.require(Capability.CLUSTER_WIDE)
+        self.api.patch(node, change, subresource=subresource, dry_run=True)
+        undo = _old_values(self.api.refresh(node), change)
+        self.journal.add(Patch("Node", name_of(node), undo, subresource=subresource))
+        return self.api.patch(node, change, subresource=subresource)
 
     def priority_class(
         self,
@@ -127,8 +159,7 @@ class Cluster:
 
     def cordon(self, node: Json) -> None:
         with self.recorder.step(f"cordon {name_of(node)}"):
-            before = {"spec": {"unschedulable": self.api.refresh(node)["spec"].get("unschedulable")}}
-            self._change_node(node, {"spec": {"unschedulable": True}}, undo=before)
+            self.patch_node(node, {"spec": {"unschedulable": True}})
 
     def uncordon(self, node: Json) -> None:
         self.require(Capability.CLUSTER_WIDE)
@@ -183,12 +214,6 @@ class Cluster:
             raise
         raise SetupFailed(f"{title_of(obj)} exists already, and is not this scenario's to replace or delete")
 
-    def _change_node(self, node: Json, change: Json, *, undo: Json, subresource: str | None = None) -> Json:
-        self.require(Capability.CLUSTER_WIDE)
-        self.api.patch(node, change, subresource=subresource, dry_run=True)
-        self.journal.add(Patch("Node", name_of(node), undo, subresource=subresource))
-        return self.api.patch(node, change, subresource=subresource)
-
     def _edit_taints(self, node: Json, key: str, effect: str | None, added: list[Json]) -> None:
         """The list is replaced whole, so the version guards against losing a controller's taint."""
         for attempts_left in reversed(range(20)):
@@ -202,6 +227,13 @@ class Cluster:
             except ApiError as error:
                 if error.status != 409 or not attempts_left:
                     raise
+
+
+def _old_values(obj: Json, change: Json) -> Json:
+    return {
+        key: _old_values(obj.get(key) or {}, value) if isinstance(value, dict) else obj.get(key)
+        for key, value in change.items()
+    }
 
 
 def require(running: RunningCluster, *capabilities: Capability | str) -> None:

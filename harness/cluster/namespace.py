@@ -8,6 +8,7 @@ from harness.cluster.drain import evict
 from harness.cluster.guards import guard_change, unless_hindered
 from harness.cluster.manifest_defaults import fitted
 from harness.cluster.readiness import in_effect
+from harness.cluster.teardown import empty_namespaces
 from harness.errors import SetupFailed
 from harness.expect.expectations import Expect
 from harness.expect.pods import pods_of
@@ -86,6 +87,10 @@ class Namespace:
         guard_change(self._cluster, obj)
         with self._recorder.step(f"delete {title_of(obj)}"):
             self._api.delete(obj, grace=grace)
+
+    def delete_pods(self) -> None:
+        """Delete every pod with next to no grace, and wait until they have gone."""
+        empty_namespaces(self._api, [self.name])
 
     def evict(self, pod: Json, *, grace: int | None = None, dry_run: bool = False) -> None:
         """Ask the Eviction API, once."""

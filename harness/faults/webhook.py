@@ -3,15 +3,15 @@
 To confirm, `probe` is sent to `in_namespace` as a dry run. By default it is a pod.
 """
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from harness.capability import Capability
 from harness.cluster import Cluster, Namespace
 from harness.cluster.manifest_defaults import fitted
 from harness.errors import HarnessError
 from harness.faults.fault import confirm, fault, injected
-from harness.faults.stand_in import stand_in
 from harness.kube import ApiError
 from harness.kube.builders import pod
 from harness.kube.objects import Json, name_of
@@ -51,19 +51,28 @@ def _diverted(
 ) -> Iterator[None]:
     webhooks = cluster.api.refresh(configuration)["webhooks"]
     undo = [Patch(configuration["kind"], name_of(configuration), {"webhooks": webhooks})]
-    with stand_in(cluster.running.listen(), delay) as server:
+    calls, ended = 0, threading.Event()
+
+    def answer(_request: Json) -> Json | None:
+        nonlocal calls
+        calls += 1
+        ended.wait(delay or 0)
+        return {"allowed": True} if delay else None
+
+    with cluster.serve_webhook(answer) as client_config, ExitStack() as stack:
+        stack.callback(ended.set)
 
         def is_diverted() -> bool:
-            calls = server.calls
+            before = calls
             with suppress(ApiError):
                 cluster.api.create(probe, dry_run=True)
-            return server.calls > calls
+            return calls > before
 
         def healed() -> str | None:
             return "the API server still has the faulty configuration" if is_diverted() else None
 
         with injected(cluster, name, name_of(configuration), undo=undo, healed=healed):
-            faulty = [one for webhook in webhooks for one in _faulty(webhook, server.client_config, delay)]
+            faulty = [one for webhook in webhooks for one in _faulty(webhook, client_config, delay)]
             cluster.api.patch(configuration, {"webhooks": faulty})
             confirm(cluster, lambda: None if is_diverted() else "the webhook is not asked about the probe")
             yield

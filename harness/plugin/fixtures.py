@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -54,6 +56,23 @@ def cluster(request: pytest.FixtureRequest, running_cluster: RunningCluster) -> 
             opened.recorder.close(catch_up=False)
         del request.node.stash[CLUSTER]
         session.namespaces += [namespace.name for namespace in opened.namespaces]
+
+
+@pytest.fixture(scope="session")
+def shared_cluster(pytestconfig: pytest.Config) -> Callable[[str], AbstractContextManager[Cluster]]:
+    """`with shared_cluster(name) as cluster`, for a fixture that outlives one test."""
+    from harness.cluster import open_cluster
+
+    @contextmanager
+    def share(name: str) -> Iterator[Cluster]:
+        session = provision(pytestconfig)
+        stem = "-".join(filter(None, [name, os.environ.get("PYTEST_XDIST_WORKER")]))
+        history = reports_directory(pytestconfig) / "history" / f"{stem}.jsonl"
+        with open_cluster(session.running, session.api, history, title=name) as opened:
+            yield opened
+        session.namespaces += [namespace.name for namespace in opened.namespaces]
+
+    return share
 
 
 @pytest.fixture

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import importlib
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import Protocol, cast
 
 from harness.errors import HarnessError
 from harness.providers.base import ClusterRequest, RunningCluster
+from harness.providers.profile import Profile, load_profile
 from harness.providers.registry import Home
-
-if TYPE_CHECKING:
-    from harness.providers.profile import Profile
 
 PREFERENCE = ("kind", "native", "sim")
 
@@ -34,6 +32,11 @@ def provider_named(name: str) -> Provider:
     if name not in PREFERENCE:
         raise HarnessError(f"there is no provider {name!r}: choose one of {', '.join(PREFERENCE)}, existing")
     return cast(Provider, importlib.import_module(f"harness.providers.{name}"))
+
+
+def choose_provider(provider: str | None = None, profile: str | None = None) -> str:
+    """The provider that a run with these options would use."""
+    return choose(provider, load_profile(profile))[0]
 
 
 def choose(wish: str | None, profile: Profile) -> tuple[str, str]:

@@ -15,15 +15,15 @@ def only_here(namespace):
 
 
 @pytest.fixture
-def webhook(cluster, only_here, tmp_path):
+def webhook(cluster, only_here):
     """Install a `Mutating` or `Validating` webhook on this test's pods, answered by a function of the pod."""
     with ExitStack() as servers:
 
         def install(kind, answer):
-            server = servers.enter_context(Webhook(cluster.running.listen(), answer, tmp_path))
+            server = Webhook(answer)
             hook = {
                 "name": f"{kind.lower()}.kube-harness.test",
-                "clientConfig": server.client_config,
+                "clientConfig": servers.enter_context(cluster.serve_webhook(server)),
                 "rules": [POD_CREATES],
                 "admissionReviewVersions": ["v1"],
                 "sideEffects": "None",

@@ -3,20 +3,16 @@
 import pytest
 
 from harness import behaviour
-from harness.plugin.armada import declared_override
-from harness.subjects.armada.client.conditions import carrying_on, reach
-from harness.subjects.armada.client.jobs import job
-from harness.subjects.armada.client.target import DEFAULT, PREEMPTIBLE
+from harness.subjects.armada import DEFAULT, PREEMPTIBLE, job, reach, still_running
 
 pytestmark = pytest.mark.conformance
 
 
 def pytest_generate_tests(metafunc):
     """The bundled scheduler takes each setting in turn. An installation has the one that it has."""
-    if metafunc.function is test_the_override_decides_the_pods_kubernetes_class:
-        config = metafunc.config
-        settings = [declared_override(config)] if config.option.armada_url else ["armada-default", "", None]
-        names = [{None: "left out", "": "empty"}.get(setting, setting) for setting in settings]
+    bundled = not metafunc.config.option.armada_url
+    if bundled and metafunc.function is test_the_override_decides_the_pods_kubernetes_class:
+        settings, names = ["armada-default", "", None], ["armada-default", "empty", "left out"]
         metafunc.parametrize("armada_class_override", settings, ids=names)
 
 
@@ -32,7 +28,7 @@ def test_a_job_that_names_no_class_gets_the_default_and_cannot_be_preempted(arma
 
     expect.eventually(reach("preempting", plain))
     armada.settle()
-    expect.now(carrying_on(plain))
+    expect.now(still_running(plain))
     expect.equal("its pod's deletion time", armada.pod_of(plain)["metadata"].get("deletionTimestamp"), None)
 
 

@@ -3,9 +3,7 @@
 import pytest
 
 from harness import behaviour
-from harness.subjects.armada.client.conditions import carrying_on, reach, waiting
-from harness.subjects.armada.client.jobs import job, jobs
-from harness.subjects.armada.client.target import DEFAULT, PREEMPTIBLE
+from harness.subjects.armada import DEFAULT, PREEMPTIBLE, job, jobs, reach, still_running, waiting
 
 pytestmark = pytest.mark.conformance
 
@@ -45,7 +43,7 @@ def test_a_newcomer_gets_its_share_and_no_more_jobs_stop_than_it_needs(
         expect.equal(f"the end of {victim.name}", victim.decisions[3:], ["preempted", "failed"])
         assert victim.event("failed").reason in reasons
     expect.eventually(reach("running", *leased(new)))
-    expect.now(carrying_on(*leased(old)))
+    expect.now(still_running(*leased(old)))
 
 
 @behaviour("AR-51")
@@ -59,7 +57,7 @@ def test_a_queue_at_its_share_loses_nothing(armada, expect):
     more = hungry.submit(*jobs("more", 3, PREEMPTIBLE, on=pool))
     armada.settle()
 
-    expect.now(carrying_on(*held) & waiting(*more))
+    expect.now(still_running(*held) & waiting(*more))
 
 
 @behaviour("AR-51", "AR-48")
@@ -75,7 +73,7 @@ def test_the_victim_is_the_last_job_of_the_queue_over_its_share(armada, expect):
     newcomer.submit(job("new", PREEMPTIBLE, on=pool))
     armada.settle()
 
-    expect.now(reach("preempted", last) & carrying_on(first, second, spared))
+    expect.now(reach("preempted", last) & still_running(first, second, spared))
 
 
 @behaviour("AR-46")
@@ -87,7 +85,7 @@ def test_a_queue_over_its_share_keeps_its_non_preemptible_jobs(armada, expect):
     new = newcomer.submit(job("new", DEFAULT, on=pool))
     armada.settle()
 
-    expect.now(carrying_on(*firm) & waiting(*new))
+    expect.now(still_running(*firm) & waiting(*new))
 
 
 @behaviour("AR-50", "AR-49")

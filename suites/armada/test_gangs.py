@@ -3,9 +3,7 @@
 import pytest
 
 from harness import behaviour
-from harness.subjects.armada.client.conditions import reach, waiting
-from harness.subjects.armada.client.jobs import gang, job, jobs
-from harness.subjects.armada.client.target import DEFAULT, PREEMPTIBLE, URGENT
+from harness.subjects.armada import DEFAULT, PREEMPTIBLE, URGENT, gang, job, jobs, reach, waiting
 
 pytestmark = pytest.mark.conformance
 

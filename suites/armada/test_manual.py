@@ -7,11 +7,8 @@ import sys
 import pytest
 import yaml
 
-from harness import behaviour, gone
-from harness.clock import scaled
-from harness.subjects.armada.client.conditions import carrying_on, reach
-from harness.subjects.armada.client.jobs import job
-from harness.subjects.armada.client.target import PREEMPTIBLE
+from harness import behaviour, gone, scaled
+from harness.subjects.armada import PREEMPTIBLE, job, reach, still_running
 
 pytestmark = pytest.mark.conformance
 
@@ -53,7 +50,7 @@ def test_preempting_takes_the_preempt_permission_on_the_queue(armada, expect):
 
     expect.eventually(reach("preempted", exposed))
     armada.settle()
-    expect.now(carrying_on(safe))
+    expect.now(still_running(safe))
 
 
 @behaviour("AR-18", "AR-20")

@@ -6,9 +6,7 @@ Each test has one queue, which is always within its share, so that no victim is 
 import pytest
 
 from harness import behaviour
-from harness.subjects.armada.client.conditions import carrying_on, reach, waiting
-from harness.subjects.armada.client.jobs import job, jobs
-from harness.subjects.armada.client.target import DEFAULT, PREEMPTIBLE, URGENT
+from harness.subjects.armada import DEFAULT, PREEMPTIBLE, URGENT, job, jobs, reach, still_running, waiting
 
 pytestmark = pytest.mark.conformance
 
@@ -27,7 +25,7 @@ def test_an_urgent_job_stops_one_preemptible_job_and_is_named_as_the_reason(arma
     (urgent,) = queue.submit(job("urgent", URGENT, on=node))
     armada.settle()
 
-    expect.now(reach("failed", victim) & carrying_on(kept, firm))
+    expect.now(reach("failed", victim) & still_running(kept, firm))
     expect.equal("the victim's end", victim.decisions[3:], ["preempted", "failed"])
     expect.equal("the reason", victim.event("failed").reason, f"{URGENCY}preempting job {urgent.id}")
     expect.eventually(reach("running", urgent))
@@ -54,7 +52,7 @@ def test_an_urgent_job_waits_behind_a_non_preemptible_one(armada, expect):
     (urgent,) = queue.submit(job("urgent", URGENT, on=node))
     armada.settle()
 
-    expect.now(carrying_on(firm) & waiting(urgent))
+    expect.now(still_running(firm) & waiting(urgent))
     queue.cancel(firm)
     expect.eventually(reach("leased", urgent))
 
@@ -72,7 +70,7 @@ def test_the_priority_field_orders_a_queue_can_be_changed_and_never_preempts(arm
     expect.eventually(reach("reprioritized", promoted))
     armada.settle()
 
-    expect.now(carrying_on(holder) & waiting(promoted, second, third))
+    expect.now(still_running(holder) & waiting(promoted, second, third))
     queue.cancel(holder)
     expect.eventually(reach("leased", promoted) & waiting(second, third))
     queue.cancel(promoted)

@@ -6,6 +6,7 @@ import pytest
 
 from harness import (
     behaviour,
+    faults,
     fill_disk,
     gone,
     has,
@@ -14,13 +15,9 @@ from harness import (
     pod,
     preempted,
     trap_sigterm,
+    work,
 )
-from harness.capability import Capability
-from harness.faults import node_loss, taint
-from harness.kube.stress import work
-from harness.subjects.armada.client.conditions import ended, reach
-from harness.subjects.armada.client.jobs import job
-from harness.subjects.armada.client.target import PREEMPTIBLE, URGENT
+from harness.subjects.armada import PREEMPTIBLE, URGENT, ended, job, reach
 
 pytestmark = pytest.mark.conformance
 
@@ -116,10 +113,10 @@ def test_a_job_whose_node_is_lost_fails_and_is_not_run_again(armada, cluster, ex
     node = armada.node(slots=1)
     (batch,) = armada.queue().start(job("batch", PREEMPTIBLE, on=node, does=[ignore_sigterm()]))
     batch_pod = armada.pod_of(batch)
-    by_taint = cluster.running.lacks(Capability.NODE_CONTROL)
+    by_taint = cluster.lacks("node-control")
     reasons = (*AFTER_NODE_LOSS, "failed with exit code") if by_taint else AFTER_NODE_LOSS
 
-    with (taint if by_taint else node_loss)(cluster, node.node):
+    with (faults.taint if by_taint else faults.node_loss)(cluster, node.node):
         if not by_taint:
             cluster.api.delete(batch_pod, grace=0, missing_ok=True)  # as the pod collector would, much later
         expect.eventually(reach("failed", batch))

@@ -4,11 +4,8 @@ import random
 
 import pytest
 
-from harness import Inconclusive, behaviour, exit_after, needs
-from harness.faults import node_loss
-from harness.subjects.armada.client.conditions import ended, reach
-from harness.subjects.armada.client.jobs import gang, job, jobs
-from harness.subjects.armada.client.target import DEFAULT, PREEMPTIBLE
+from harness import Inconclusive, behaviour, exit_after, faults, needs
+from harness.subjects.armada import DEFAULT, PREEMPTIBLE, ended, gang, job, jobs, reach
 
 pytestmark = pytest.mark.chaos
 
@@ -44,7 +41,7 @@ def test_queues_compete_by_the_rules_while_a_node_is_lost(armada, cluster, expec
     armada.settle()
 
     compete("before")
-    with node_loss(cluster, doomed.node):
+    with faults.node_loss(cluster, doomed.node):
         compete("during")
     compete("after")
 

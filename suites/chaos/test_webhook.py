@@ -1,8 +1,7 @@
 import pytest
 
 from harness import containing, faults, has, load, needs, pod, running
-from harness.plugin.podscaler import install_pod_scaler
-from harness.subjects.podscaler.deploy.installation import STRICTLY_SCALED
+from harness.subjects.podscaler import STRICTLY_SCALED, install
 
 pytestmark = [pytest.mark.chaos, needs("kubelet", "cluster-wide")]
 
@@ -12,7 +11,7 @@ TINY = pod("tiny", requests={"memory": "1Ki"})
 
 @pytest.fixture
 def scaler(pytestconfig, cluster):
-    return install_pod_scaler(pytestconfig, cluster)
+    return install(pytestconfig, cluster)
 
 
 def memory_once_admitted(namespace):

@@ -7,6 +7,7 @@ from harness import (
     budget,
     deployment,
     exit_after,
+    faults,
     gone,
     has,
     needs,
@@ -16,7 +17,6 @@ from harness import (
     running,
     untouched,
 )
-from harness.undo import Start
 from suites.api_verbs import all_at_once
 from suites.disruption.steps import (
     OVER_BUDGET,
@@ -26,14 +26,14 @@ from suites.disruption.steps import (
     members,
     start_unready,
 )
-from suites.lingering import GRACE, lingering
+from suites.termination import GRACE, slow_to_terminate
 
 pytestmark = pytest.mark.conformance
 
 
 @behaviour("PDB-4")
 def test_a_pod_under_no_budget_is_evicted_gracefully_and_told_why(namespace, expect):
-    web = namespace.start(pod("web", **lingering()))
+    web = namespace.start(pod("web", **slow_to_terminate()))
 
     expect_evicted(namespace, expect, web)
 
@@ -82,8 +82,7 @@ def test_evictions_are_refused_until_the_controller_has_seen_an_edit(cluster, na
     web = namespace.start(pod("web"))
     guard = namespace.start(budget(web, min_available=1))
 
-    with cluster.journal.undoing(Start("component", "kube-controller-manager")):
-        cluster.running.set_component("kube-controller-manager", running=False)
+    with faults.controller_manager_restart(cluster):
         guard = namespace.patch(guard, {"spec": {"minAvailable": 0}})
         expect_protected(namespace, expect, web, "still being processed by the server")
 
@@ -133,7 +132,7 @@ def test_pending_finished_and_terminating_pods_skip_the_budget(namespace, expect
     pending = namespace.create(pod("pending", parked=True, **web))
     succeeded = namespace.create(pod("succeeded", does=[exit_after(0)], **web, **once))
     failed = namespace.create(pod("failed", does=[exit_after(0, code=1)], **web, **once))
-    healthy, leaving = namespace.start_all(*members(1), pod("leaving", **lingering(), **web))
+    healthy, leaving = namespace.start_all(*members(1), pod("leaving", **slow_to_terminate(), **web))
     namespace.delete(leaving)
     expect.eventually(has(succeeded, status={"phase": "Succeeded"}) & has(failed, status={"phase": "Failed"}))
     namespace.start(budget(healthy, min_available=5))
@@ -185,7 +184,7 @@ def test_a_plain_delete_ignores_the_budget(namespace, expect):
 
 @behaviour("PDB-18")
 def test_eviction_honours_a_dry_run_and_a_given_grace_period(namespace, expect):
-    web = namespace.start(pod("web", **lingering()))
+    web = namespace.start(pod("web", **slow_to_terminate()))
     guard = namespace.start(budget(web, min_available=1))
     with expect.refused(429, OVER_BUDGET):
         namespace.evict(web, dry_run=True)

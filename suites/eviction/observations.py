@@ -1,13 +1,18 @@
 """Conditions and readings that only the eviction tests need."""
 
-from harness import Condition, containing, has
-from harness.cluster.pressure import SHORTAGES
-from harness.expect.condition import Observation
-from harness.expect.failure import standing
-from harness.kube.objects import condition_of, dig, merged, name_of, namespace_of, revision_of
-from harness.kube.pods import disruption_of, is_finished
+from harness import Condition, Observation, containing, has
+from suites.objects import (
+    condition_of,
+    dig,
+    disruption_of,
+    is_finished,
+    merged,
+    name_of,
+    namespace_of,
+    revision_of,
+)
 
-from .settings import seconds_between
+from .settings import SHORTAGES, seconds_between
 
 
 def bound(manifest, node):
@@ -50,7 +55,7 @@ def evicted(pod, *saying):
     def observe(state):
         seen = state.last_seen(pod) or pod
         holds = fields.observe(state).holds
-        saw = ": ".join(filter(None, [standing(seen), dig(seen, "status", "message")]))
+        saw = ": ".join(filter(None, [_phase(seen), dig(seen, "status", "message")]))
         return Observation(
             holds, f"{name_of(pod)} is {saw}", not holds and seen["status"]["phase"] == "Failed"
         )
@@ -60,13 +65,19 @@ def evicted(pod, *saying):
     )
 
 
+def _phase(pod):
+    status = pod["status"]
+    causes = filter(None, [status.get("reason"), disruption_of(pod)])
+    return " ".join([status["phase"], *(f"({cause})" for cause in causes)])
+
+
 def admitted(pod):
     """The kubelet has taken the pod on, though it may evict it later."""
 
     def observe(state):
         seen = state.last_seen(pod) or pod
         holds = bool(dig(seen, "status", "containerStatuses"))
-        saw = dig(seen, "status", "message") or standing(seen)
+        saw = dig(seen, "status", "message") or _phase(seen)
         return Observation(holds, f"{name_of(pod)}: {saw}", "The node had condition" in saw)
 
     return Condition(f"the kubelet admits {name_of(pod)}", observe, (pod,))

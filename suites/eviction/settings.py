@@ -5,18 +5,57 @@ default profile, so that switching eviction off fails the tests and does not exc
 """
 
 import re
+from collections.abc import Callable
 from datetime import datetime
+from typing import NamedTuple
 
-from harness.cluster.kubelet import SIGNALS, threshold_amount
-from harness.providers.profile import load_profile
+from harness import fill_disk, fill_inodes, hold_memory, parse_quantity, spawn_processes
+from suites.failures import mebibytes
 
+PASS_SECONDS = 10  # between two passes of the eviction manager, unless the first evicted a pod
 LONGEST_TRANSITION_SECONDS = 30
+DEFAULT_THRESHOLDS = {
+    "memory": 250 << 20,
+    "allocatableMemory": 250 << 20,
+    "disk": 500 << 20,
+    "inodes": 20_000,
+    "pids": 400,
+}
 _UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
 
+class Shortage(NamedTuple):
+    """How the lack of one resource must show, and how a pod brings it about."""
+
+    capability: str
+    condition: str
+    taint: str
+    starved: str  # the resource's name in the kubelet's messages
+    consume: Callable
+    text: Callable = str
+
+
+_TAINT = "node.kubernetes.io/{}-pressure".format
+SHORTAGES = {
+    "memory": Shortage(
+        "memory-pressure", "MemoryPressure", _TAINT("memory"), "memory", hold_memory, mebibytes
+    ),
+    "disk": Shortage(
+        "disk-pressure", "DiskPressure", _TAINT("disk"), "ephemeral-storage", fill_disk, mebibytes
+    ),
+    "inodes": Shortage("disk-pressure", "DiskPressure", _TAINT("disk"), "inodes", fill_inodes),
+    "pids": Shortage("pid-pressure", "PIDPressure", _TAINT("pid"), "pids", spawn_processes),
+}
+
+
 def expected_threshold(name, level):
-    default = load_profile("default").kubelet.config()["evictionHard"][SIGNALS[name]]
-    return level.threshold or threshold_amount(default, level.capacity)
+    return level.threshold or DEFAULT_THRESHOLDS[name]
+
+
+def as_quantity(count):
+    """Bytes as the kubelet writes them."""
+    units = (("Gi", 1 << 30), ("Mi", 1 << 20), ("Ki", 1 << 10), ("", 1))
+    return next(f"{count // size}{unit}" for unit, size in units if count % size == 0)
 
 
 def transition_period(kubelet):
@@ -35,7 +74,7 @@ def reserved_memory(kubelet):
     reservations = (
         kubelet.config.get(owner, {}).get("memory") for owner in ("kubeReserved", "systemReserved")
     )
-    return sum(threshold_amount(amount, 0) or 0 for amount in reservations)
+    return sum(parse_quantity(amount or 0) for amount in reservations)
 
 
 def seconds(duration):

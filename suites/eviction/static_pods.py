@@ -4,10 +4,10 @@ import contextlib
 import json
 
 from harness import Unsupported, gone, pod, running, that
-from harness.kube.objects import merged, name_of
+from suites.objects import merged, name_of
 
 from .observations import bound
-from .squeeze import CRITICAL
+from .pressure import CRITICAL
 
 # The kubelet skips hidden files, so it never reads half of one.
 _KEEP_FILE = """
@@ -23,10 +23,10 @@ def mirror_name(name, node):
 
 @contextlib.contextmanager
 def static_pod(namespace, expect, node, name, manifest):
-    """Run the manifest as the static pod `name` on a squeezed node, and give its mirror pod."""
+    """Run the manifest as the static pod `name` on a `NodePressure`'s node, and give its mirror pod."""
     directory = node.kubelet.config.get("staticPodPath")
     if not directory:
-        raise Unsupported(f"the kubelet of {node.kubelet.node} has no staticPodPath")
+        raise Unsupported(f"the kubelet of {node.name} has no staticPodPath")
     manifest = merged(manifest, {"metadata": {"name": name, "namespace": namespace.name}})
     keeper = pod(
         "keeper", priority=CRITICAL, spec={"volumes": [{"name": "m", "hostPath": {"path": directory}}]}

@@ -3,12 +3,10 @@
 import pytest
 
 from harness import behaviour, containing, disrupted, has, needs, pod, running
-from harness.kube.objects import name_of
-from harness.kube.pods import effective_resources, is_finished
-from harness.kube.quantity import parse_quantity
+from suites.objects import unrequested_memory
 
 from .observations import admitted, bound, evicted, under_pressure
-from .squeeze import CRITICAL
+from .pressure import CRITICAL
 
 pytestmark = [pytest.mark.conformance, needs("kubelet")]
 
@@ -17,8 +15,10 @@ GUARANTEED = {"cpu": "100m", "memory": "32Mi"}
 
 @behaviour("EVI-16")
 @needs("memory-pressure")
-def test_memory_pressure_turns_away_only_best_effort_pods_with_no_toleration(squeeze, namespace, expect):
-    node = squeeze("memory")
+def test_memory_pressure_turns_away_only_best_effort_pods_with_no_toleration(
+    node_pressure, namespace, expect
+):
+    node = node_pressure("memory")
     node.run_short()
     node.expect(under_pressure(node.node, "memory"))
     toleration = {"key": "node.kubernetes.io/memory-pressure", "operator": "Exists"}
@@ -39,8 +39,10 @@ def test_memory_pressure_turns_away_only_best_effort_pods_with_no_toleration(squ
         pytest.param("pids", "PIDPressure", marks=needs("pid-pressure"), id="pids"),
     ],
 )
-def test_other_pressure_turns_away_all_but_critical_pods(squeeze, namespace, expect, resource, condition):
-    node = squeeze(resource)
+def test_other_pressure_turns_away_all_but_critical_pods(
+    node_pressure, namespace, expect, resource, condition
+):
+    node = node_pressure(resource)
     node.run_short()
     node.expect(under_pressure(node.node, resource))
     tolerant = {"tolerations": [{"operator": "Exists"}]}
@@ -65,9 +67,3 @@ def test_a_critical_pod_bound_to_a_full_node_displaces_only_pods_that_make_room(
     expect.eventually(has(large, status=cause) & disrupted(large, "TerminationByKubelet"))
     expect.eventually(running(critical))
     expect.now(running(idle))
-
-
-def unrequested_memory(cluster, node):
-    pods = cluster.api.list("Pod", fields=f"spec.nodeName={name_of(node)}")
-    requested = sum(effective_resources(one["spec"]).get("memory", 0) for one in pods if not is_finished(one))
-    return int(parse_quantity(node["status"]["allocatable"]["memory"]) - requested)

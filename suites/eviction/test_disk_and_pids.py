@@ -11,8 +11,8 @@ pytestmark = [pytest.mark.conformance, needs("kubelet")]
 
 @behaviour("EVI-17")
 @needs("disk-pressure")
-def test_a_full_disk_taints_the_node_and_evicts_the_pod_that_filled_it(squeeze, expect):
-    node = squeeze("disk")
+def test_a_full_disk_taints_the_node_and_evicts_the_pod_that_filled_it(node_pressure, expect):
+    node = node_pressure("disk")
     [hog] = node.start(node.hog("hog", uses="100Mi"))
 
     node.run_short()
@@ -24,8 +24,8 @@ def test_a_full_disk_taints_the_node_and_evicts_the_pod_that_filled_it(squeeze, 
 
 @behaviour("EVI-18")
 @needs("disk-pressure")
-def test_disk_victims_are_those_over_their_request_by_priority_and_then_by_excess(squeeze):
-    node = squeeze("disk")
+def test_disk_victims_are_those_over_their_request_by_priority_and_then_by_excess(node_pressure):
+    node = node_pressure("disk")
     low, far_over, just_over, _ = node.start(
         node.hog("low", priority=MEDIUM, uses="30Mi"),
         node.hog("far-over", priority=HIGH, requests={"ephemeral-storage": "10Mi"}, uses="90Mi"),
@@ -40,8 +40,8 @@ def test_disk_victims_are_those_over_their_request_by_priority_and_then_by_exces
 
 @behaviour("EVI-19")
 @needs("disk-pressure")
-def test_inode_victims_go_by_priority_and_then_by_inodes_used(squeeze):
-    node = squeeze("inodes")
+def test_inode_victims_go_by_priority_and_then_by_inodes_used(node_pressure):
+    node = node_pressure("inodes")
     low, in_volume, in_layer, _ = node.start(
         node.hog("low", priority=LOW, uses=300),
         with_volume(node.hog("in-volume", priority=HIGH, uses=3000)),
@@ -57,8 +57,8 @@ def test_inode_victims_go_by_priority_and_then_by_inodes_used(squeeze):
 
 @behaviour("EVI-20")
 @needs("disk-pressure")
-def test_nobody_is_evicted_if_removing_dead_containers_frees_enough_disk(squeeze, namespace, expect):
-    node = squeeze("disk")
+def test_nobody_is_evicted_if_removing_dead_containers_frees_enough_disk(node_pressure, namespace, expect):
+    node = node_pressure("disk")
     litter = namespace.create(bound(leaves_a_log_of(400 << 20, namespace, node.kubelet), node.node))
     [resident] = node.start(node.hog("resident", uses="20Mi"))
     expect.eventually(has(litter, status={"phase": "Succeeded"}))
@@ -72,8 +72,8 @@ def test_nobody_is_evicted_if_removing_dead_containers_frees_enough_disk(squeeze
 
 @behaviour("EVI-21")
 @needs("pid-pressure")
-def test_pid_victims_go_by_priority_and_then_by_processes(squeeze):
-    node = squeeze("pids")
+def test_pid_victims_go_by_priority_and_then_by_processes(node_pressure):
+    node = node_pressure("pids")
     low, many, _ = node.start(
         node.hog("low", priority=LOW, uses=20),
         node.hog("many", priority=HIGH, uses=200),

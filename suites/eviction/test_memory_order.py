@@ -4,15 +4,15 @@ import pytest
 
 from harness import HIGH, LOW, MEDIUM, behaviour, needs, running
 
-from .squeeze import CRITICAL
+from .pressure import CRITICAL
 from .static_pods import mirror_name, static_pod
 
 pytestmark = [pytest.mark.conformance, needs("kubelet", "memory-pressure")]
 
 
 @behaviour("EVI-4")
-def test_a_pod_over_its_request_is_evicted_before_a_lower_one_within_its_request(squeeze, expect):
-    node = squeeze("memory")
+def test_a_pod_over_its_request_is_evicted_before_a_lower_one_within_its_request(node_pressure, expect):
+    node = node_pressure("memory")
     greedy, modest = node.start(
         node.hog("greedy", priority=HIGH, requests={"memory": "60Mi"}, uses="120Mi"),
         node.hog("modest", priority=LOW, requests={"memory": "200Mi"}, uses="160Mi"),
@@ -25,8 +25,8 @@ def test_a_pod_over_its_request_is_evicted_before_a_lower_one_within_its_request
 
 
 @behaviour("EVI-5")
-def test_of_two_pods_over_their_request_the_lower_priority_is_evicted_first(squeeze):
-    node = squeeze("memory")
+def test_of_two_pods_over_their_request_the_lower_priority_is_evicted_first(node_pressure):
+    node = node_pressure("memory")
     batch, web = node.start(
         node.hog("batch", priority=LOW, requests={"memory": "20Mi"}, uses="60Mi"),
         node.hog("web", priority=HIGH, requests={"memory": "20Mi"}, uses="150Mi"),
@@ -38,8 +38,8 @@ def test_of_two_pods_over_their_request_the_lower_priority_is_evicted_first(sque
 
 
 @behaviour("EVI-6")
-def test_at_equal_priority_the_pod_most_bytes_over_its_request_is_evicted_first(squeeze):
-    node = squeeze("memory")
+def test_at_equal_priority_the_pod_most_bytes_over_its_request_is_evicted_first(node_pressure):
+    node = node_pressure("memory")
     most_bytes_over, _, _ = node.start(
         node.hog("most-bytes-over", priority=MEDIUM, requests={"memory": "40Mi"}, uses="130Mi"),
         node.hog("most-times-over", priority=MEDIUM, requests={"memory": "5Mi"}, uses="50Mi"),
@@ -52,8 +52,8 @@ def test_at_equal_priority_the_pod_most_bytes_over_its_request_is_evicted_first(
 
 
 @behaviour("EVI-7")
-def test_a_low_burstable_pod_is_evicted_before_a_high_best_effort_one(squeeze, expect):
-    node = squeeze("memory")
+def test_a_low_burstable_pod_is_evicted_before_a_high_best_effort_one(node_pressure, expect):
+    node = node_pressure("memory")
     burstable, best_effort = node.start(
         node.hog("burstable", priority=LOW, requests={"memory": "60Mi"}, uses="120Mi"),
         node.hog("best-effort", priority=HIGH, uses="160Mi"),
@@ -67,8 +67,8 @@ def test_a_low_burstable_pod_is_evicted_before_a_high_best_effort_one(squeeze, e
 
 
 @behaviour("EVI-8")
-def test_critical_and_static_pods_are_passed_over_though_they_rank_first(squeeze, namespace, expect):
-    node = squeeze("memory")
+def test_critical_and_static_pods_are_passed_over_though_they_rank_first(node_pressure, namespace, expect):
+    node = node_pressure("memory")
     critical, innocent = node.start(
         node.hog("critical", priority=CRITICAL, uses="100Mi"),
         node.hog("innocent", priority=HIGH, requests={"memory": "200Mi"}, uses="140Mi"),

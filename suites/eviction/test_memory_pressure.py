@@ -14,12 +14,12 @@ from harness import (
     has,
     ignore_sigterm,
     needs,
+    parse_quantity,
     pod,
     running,
     scheduled,
     unschedulable,
 )
-from harness.kube.quantity import format_quantity, parse_quantity
 
 from .observations import (
     evicted,
@@ -30,15 +30,17 @@ from .observations import (
     time_to_die,
     under_pressure,
 )
-from .settings import expected_threshold, reserved_memory, seconds_between
-from .squeeze import CRITICAL
+from .pressure import CRITICAL
+from .settings import as_quantity, expected_threshold, reserved_memory, seconds_between
 
 pytestmark = [pytest.mark.conformance, needs("kubelet", "memory-pressure")]
 
 
 @behaviour("EVI-2")
-def test_memory_pressure_taints_the_node_against_all_but_pods_that_tolerate_it(squeeze, namespace, expect):
-    node = squeeze("memory")
+def test_memory_pressure_taints_the_node_against_all_but_pods_that_tolerate_it(
+    node_pressure, namespace, expect
+):
+    node = node_pressure("memory")
 
     node.run_short()
 
@@ -52,23 +54,25 @@ def test_memory_pressure_taints_the_node_against_all_but_pods_that_tolerate_it(s
 
 
 @behaviour("EVI-3")
-def test_pods_that_outgrow_allocatable_memory_are_evicted_though_the_machine_has_more(squeeze):
-    node = squeeze("memory", best=reserved_memory, lacking="worker that reserves memory for its daemons")
+def test_pods_that_outgrow_allocatable_memory_are_evicted_though_the_machine_has_more(node_pressure):
+    node = node_pressure(
+        "memory", best=reserved_memory, lacking="worker that reserves memory for its daemons"
+    )
     [hog] = node.start(node.hog("hog", uses="120Mi"))
-    usage = node.kubelet.fresh_sample()
+    usage = node.kubelet.usage(fresh=True)
     machine, pods = usage.levels["memory"], usage.levels["allocatableMemory"]
     if machine.available - pods.available < 120 << 20:
         raise Inconclusive("the daemons use nearly all that is reserved, so the machine would run short too")
 
     node.run_short(until_gone=[hog])
 
-    hard = format_quantity(expected_threshold("allocatableMemory", pods), "memory")
+    hard = as_quantity(expected_threshold("allocatableMemory", pods))
     node.expect(evicted(hog, "low on resource: memory", f"Threshold quantity: {hard},"))
 
 
 @behaviour("EVI-9")
-def test_pods_are_evicted_one_at_a_time_until_the_node_has_enough(squeeze, expect):
-    node = squeeze("memory")
+def test_pods_are_evicted_one_at_a_time_until_the_node_has_enough(node_pressure, expect):
+    node = node_pressure("memory")
     first, second, bystander = node.start(
         node.hog("first", priority=LOW, uses="60Mi"),
         node.hog("second", priority=MEDIUM, uses="160Mi"),
@@ -86,8 +90,8 @@ def test_pods_are_evicted_one_at_a_time_until_the_node_has_enough(squeeze, expec
 
 
 @behaviour("EVI-10")
-def test_an_evicted_pod_stays_in_the_api_as_failed_and_is_not_restarted(squeeze, expect):
-    node = squeeze("memory")
+def test_an_evicted_pod_stays_in_the_api_as_failed_and_is_not_restarted(node_pressure, expect):
+    node = node_pressure("memory")
     [hog] = node.start(node.hog("hog", uses="120Mi", spec={"restartPolicy": "Always"}))
 
     node.run_short(until_gone=[hog])
@@ -102,8 +106,8 @@ def test_an_evicted_pod_stays_in_the_api_as_failed_and_is_not_restarted(squeeze,
 
 @behaviour("EVI-11")
 @needs("node-control")
-def test_events_name_the_starved_resource_and_the_offender(cluster, squeeze, expect):
-    node, request = squeeze("memory"), {"memory": "20Mi"}
+def test_events_name_the_starved_resource_and_the_offender(cluster, node_pressure, expect):
+    node, request = node_pressure("memory"), {"memory": "20Mi"}
     node.restart_kubelet()  # a kubelet sends 25 events about its node, and then one each five minutes
     pod_level = {"resources": {"requests": request}} if cluster.version >= (1, 34) else {}
     [hog] = node.start(node.hog("hog", requests=request, uses="120Mi", spec=pod_level))
@@ -121,8 +125,8 @@ def test_events_name_the_starved_resource_and_the_offender(cluster, squeeze, exp
 
 
 @behaviour("EVI-12")
-def test_a_hard_eviction_heeds_neither_a_budget_nor_the_grace_period(squeeze, namespace, expect):
-    node = squeeze("memory")
+def test_a_hard_eviction_heeds_neither_a_budget_nor_the_grace_period(node_pressure, namespace, expect):
+    node = node_pressure("memory")
     [stubborn] = node.start(node.hog("stubborn", uses="120Mi", grace=300, does=[ignore_sigterm()]))
     guard = namespace.start(budget(stubborn, min_available=1))
     expect.now(has(guard, status={"currentHealthy": 1, "disruptionsAllowed": 0}))

@@ -4,10 +4,21 @@ import re
 
 import pytest
 
-from harness import HIGH, LOW, Inconclusive, behaviour, has, hold_memory, needs, pod, that, untouched
-from harness.capability import Capability
-from harness.kube.quantity import parse_quantity
-from harness.kube.stress import pause, show
+from harness import (
+    HIGH,
+    LOW,
+    Inconclusive,
+    behaviour,
+    has,
+    hold_memory,
+    needs,
+    parse_quantity,
+    pause,
+    pod,
+    show,
+    that,
+    untouched,
+)
 
 from .observations import expect_logged
 
@@ -81,7 +92,7 @@ def test_oom_scores_follow_qos_and_requests_down_to_the_least_that_the_node_can_
 def test_a_container_over_its_memory_limit_is_killed_and_restarted_in_the_same_pod(
     cluster, namespace, expect
 ):
-    if cluster.is_shared:  # `start` skips the test if other people's pods leave no room
+    if cluster.lacks("cluster-wide"):  # `start` skips the test if other people's pods leave no room
         namespace.delete(namespace.start(pod("scout", limits={"memory": "32Mi"})))
     leaky = namespace.create(pod("leaky", limits={"memory": "32Mi"}, does=[pause(2), hold_memory("64Mi")]))
 
@@ -103,11 +114,11 @@ def logged_score(cluster, expect, pod):
 
 def least_oom_score(cluster, namespace, expect, node):
     """Without CAP_SYS_RESOURCE, nothing on a node can go below the score that its init was given."""
-    if not cluster.running.lacks(Capability.NEGATIVE_OOM_SCORE):
+    if not cluster.lacks("negative-oom-score"):
         return -1000
     probe = namespace.start(pod("node-init", on=node, does=[OWN_SCORE], spec={"hostPID": True}))
     least = logged_score(cluster, expect, probe)
     if least >= 875:
         raise Inconclusive(f"the node cannot set an OOM score below {least}, so all pods look alike")
-    with cluster.recorder.step(f"this node cannot set a score below {least}, which stands in for -997"):
+    with cluster.step(f"this node cannot set a score below {least}, which stands in for -997"):
         return least

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import behaviour, container, fill_disk, needs, pod, running
-from harness.kube.pods import disruption_of
+from suites.objects import disruption_of
 
 from .observations import evicted, expect_logged, with_volume
 
@@ -11,9 +11,9 @@ pytestmark = [pytest.mark.conformance, needs("kubelet")]
 
 
 @pytest.fixture
-def patience(cluster):
+def timeout(running_cluster):
     """A kubelet with the usual settings measures volumes only every minute or two."""
-    return 40 if cluster.running.profile else 180
+    return 40 if running_cluster.profile else 180
 
 
 def storage_limit(amount):
@@ -22,7 +22,7 @@ def storage_limit(amount):
 
 
 @behaviour("EVI-22")
-def test_a_pod_whose_empty_dir_outgrows_its_size_limit_is_evicted(cluster, namespace, expect, patience):
+def test_a_pod_whose_empty_dir_outgrows_its_size_limit_is_evicted(cluster, namespace, expect, timeout):
     node = cluster.node()
     within = namespace.start(with_volume(pod("within", on=node, does=[fill_disk("8Mi")]), sizeLimit="10Mi"))
     expect_logged(cluster, expect, within, "done fill-disk")
@@ -30,13 +30,13 @@ def test_a_pod_whose_empty_dir_outgrows_its_size_limit_is_evicted(cluster, names
     over = namespace.create(with_volume(pod("over", on=node, does=[fill_disk("12Mi")]), sizeLimit="10Mi"))
 
     cause = 'Usage of EmptyDir volume "scratch" exceeds the limit "10Mi"'
-    state = expect.eventually(evicted(over, cause), within=patience)
+    state = expect.eventually(evicted(over, cause), within=timeout)
     expect.equal("its DisruptionTarget", disruption_of(state.last_seen(over)), None)
     expect.now(running(within))
 
 
 @behaviour("EVI-23")
-def test_a_pod_or_container_over_its_storage_limit_is_evicted(cluster, namespace, expect, patience):
+def test_a_pod_or_container_over_its_storage_limit_is_evicted(cluster, namespace, expect, timeout):
     node, limited = cluster.node(), storage_limit("10Mi")
     within = namespace.start(pod("within", on=node, **limited, does=[fill_disk("8Mi")]))
     expect_logged(cluster, expect, within, "done fill-disk")
@@ -45,13 +45,13 @@ def test_a_pod_or_container_over_its_storage_limit_is_evicted(cluster, namespace
     pair = [container("greedy", **limited, does=[fill_disk("12Mi")]), container("idle", **limited)]
     part = namespace.create(pod("part", on=node, spec={"containers": pair}))
 
-    expect.eventually(evicted(whole, "exceeds the total limit of containers 10Mi"), within=patience)
-    expect.eventually(evicted(part, "greedy exceeded its local ephemeral storage limit"), within=patience)
+    expect.eventually(evicted(whole, "exceeds the total limit of containers 10Mi"), within=timeout)
+    expect.eventually(evicted(part, "greedy exceeded its local ephemeral storage limit"), within=timeout)
     expect.now(running(within))
 
 
 @behaviour("EVI-24")
-def test_a_memory_backed_empty_dir_refuses_writes_and_is_no_storage(cluster, namespace, expect, patience):
+def test_a_memory_backed_empty_dir_refuses_writes_and_is_no_storage(cluster, namespace, expect, timeout):
     node, limited = cluster.node(), storage_limit("4Mi")
     writer = pod("writer", on=node, **limited, does=[fill_disk("12Mi"), fill_disk("8Mi")])
 
@@ -60,5 +60,5 @@ def test_a_memory_backed_empty_dir_refuses_writes_and_is_no_storage(cluster, nam
     expect_logged(cluster, expect, writer, f"done fill-disk:{12 << 20}", f"failed fill-disk:{8 << 20}")
     # The same on disk is evicted, which shows that the kubelet has looked since.
     control = namespace.create(with_volume(pod("control", on=node, **limited, does=[fill_disk("12Mi")])))
-    expect.eventually(evicted(control, "exceeds the total limit of containers"), within=patience)
+    expect.eventually(evicted(control, "exceeds the total limit of containers"), within=timeout)
     expect.now(running(writer))

@@ -1,9 +1,11 @@
 """Eviction by a NoExecute taint. The controller manager does this, so simulated nodes will do."""
 
+import time
+
 import pytest
 
 from harness import HIGH, Inconclusive, behaviour, budget, disrupted, has, needs, pod, that, untouched
-from harness.kube.objects import name_of
+from suites.objects import name_of
 
 from .observations import bound
 
@@ -63,8 +65,7 @@ def test_a_pod_is_deleted_when_the_shortest_of_its_tolerations_runs_out(cluster,
     cluster.taint(node, OTHER_TAINT, "NoExecute")
     # Its deletion shows that the controller knows of both taints.
     scout = namespace.create(bound(pod("scout", spec=tolerating({TAINT: None})), node))
-    expect.eventually(disrupted(scout, BY_TAINT), within=20)
-    arrived = cluster.recorder.now()
+    arrived = expect.eventually(disrupted(scout, BY_TAINT), within=20).at
 
     patient = namespace.create(bound(pod("patient", spec=tolerating({TAINT: 600, OTHER_TAINT: 600})), node))
     brief = namespace.create(bound(pod("brief", spec=tolerating({TAINT: 600, OTHER_TAINT: 4})), node))
@@ -85,20 +86,20 @@ def test_a_pod_tolerates_a_lost_node_for_five_minutes_by_default(namespace, expe
 @behaviour("EVI-30")
 @needs("cluster-wide")
 def test_removing_the_taint_in_time_cancels_the_deletion(cluster, namespace, expect):
-    mended, abandoned = cluster.node(), cluster.node()
+    recovered, abandoned = cluster.node(), cluster.node()
     spared, scout, control = namespace.start_all(
-        pod("spared", on=mended, spec=tolerating({TAINT: 6})),
-        pod("scout", on=mended),
+        pod("spared", on=recovered, spec=tolerating({TAINT: 6})),
+        pod("scout", on=recovered),
         pod("control", on=abandoned, spec=tolerating({TAINT: 7})),
     )
-    tainted_at = cluster.recorder.now()
-    cluster.taint(mended, TAINT, "NoExecute")
+    tainted_at = time.monotonic()
+    cluster.taint(recovered, TAINT, "NoExecute")
     expect.eventually(disrupted(scout, BY_TAINT), within=20)
     cluster.taint(abandoned, TAINT, "NoExecute")
 
-    cluster.untaint(mended, TAINT)
+    cluster.untaint(recovered, TAINT)
 
-    if cluster.recorder.now() - tainted_at > 5:
+    if time.monotonic() - tainted_at > 5:
         raise Inconclusive("the taint could not be removed before the toleration ran out")
     expect.eventually(announced(namespace, spared, "Cancelling deletion of"))
     expect.eventually(disrupted(control, BY_TAINT), within=30)

@@ -2,13 +2,23 @@
 
 import pytest
 
-from harness import Inconclusive, Unsupported, behaviour, event, gone, ignore_sigterm, needs, pod, running
-from harness.clock import scaled
-from harness.cluster.pressure import PASS_SECONDS
+from harness import (
+    Inconclusive,
+    Unsupported,
+    behaviour,
+    event,
+    gone,
+    ignore_sigterm,
+    needs,
+    pod,
+    running,
+    scaled,
+)
 
 from .observations import evicted, last_transition, relieved, time_of_eviction, time_to_die, under_pressure
 from .settings import (
     LONGEST_TRANSITION_SECONDS,
+    PASS_SECONDS,
     has_soft_threshold,
     seconds_between,
     soft_grace_period,
@@ -22,8 +32,8 @@ STAMP_LAG = 3
 
 
 @pytest.fixture
-def soft_node(squeeze):
-    return squeeze("memory", best=has_soft_threshold, lacking="worker with a soft memory threshold")
+def soft_node(node_pressure):
+    return node_pressure("memory", best=has_soft_threshold, lacking="worker with a soft memory threshold")
 
 
 @behaviour("EVI-13")
@@ -72,8 +82,8 @@ def test_a_soft_threshold_evicts_after_its_grace_period_and_caps_the_pods_own(cl
 
 
 @behaviour("EVI-15")
-def test_a_pressure_condition_clears_once_the_transition_period_has_passed(squeeze, namespace, expect):
-    node = squeeze("memory", best=transition_period)
+def test_a_pressure_condition_clears_once_the_transition_period_has_passed(node_pressure, namespace, expect):
+    node = node_pressure("memory", best=transition_period)
     period = min(transition_period(node.kubelet), LONGEST_TRANSITION_SECONDS)
     spike = node.run_short()
     raised = last_transition(node.expect(under_pressure(node.node, "memory")), node.node, "memory")

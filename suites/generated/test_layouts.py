@@ -3,10 +3,9 @@ import time
 
 import pytest
 
-from harness import needs
-from harness.clock import scaled
+from harness import needs, scaled
 from suites.generated.layouts import generate, shrink
-from suites.generated.stage import Stage
+from suites.generated.runner import LayoutRunner
 
 pytestmark = pytest.mark.conformance
 
@@ -15,24 +14,26 @@ AT_ONCE = 10
 
 
 @needs("cluster-wide")
-def test_the_scheduler_preempts_as_predicted_in_random_layouts(cluster, namespace, expect, layout_seeds):
-    stage = Stage(cluster, namespace, expect)
+def test_the_scheduler_preempts_as_predicted_in_random_layouts(
+    running_cluster, cluster, namespace, expect, layout_seeds
+):
+    runner = LayoutRunner(cluster, namespace, expect)
 
-    trials = stage.run([generate(seed, len(stage.nodes)) for seed in layout_seeds])
+    trials = runner.run([generate(seed, len(runner.nodes)) for seed in layout_seeds])
 
     if wrong := [trial for trial in trials if not trial.agrees]:
-        raise AssertionError("\n".join(account_of(wrong, stage, cluster)))
+        raise AssertionError("\n".join(describe_disagreement(wrong, runner, running_cluster, cluster)))
 
 
-def account_of(wrong, stage, cluster):
+def describe_disagreement(wrong, runner, running_cluster, cluster):
     first = smallest = wrong[0]
     deadline = time.monotonic() + scaled(SHRINK_SECONDS)
 
     def first_failing(layouts):
         nonlocal smallest
         while layouts and time.monotonic() < deadline:
-            stage.clear()
-            for trial in stage.run(layouts[:AT_ONCE]):
+            runner.clear()
+            for trial in runner.run(layouts[:AT_ONCE]):
                 if not trial.agrees:
                     smallest = trial
                     return trial.layout
@@ -45,18 +46,17 @@ def account_of(wrong, stage, cluster):
         f"seeds that disagree: {', '.join(str(trial.layout.seed) for trial in wrong)}",
         f"seed {first.layout.seed}, shrunk from {before} pods to {after}:",
         *smallest.describe(),
-        f"replay:  {shlex.join(replay_command(first.layout.seed, cluster))}",
+        f"replay:  {shlex.join(replay_command(first.layout.seed, running_cluster, cluster))}",
     ]
 
 
-def replay_command(seed, cluster):
-    running = cluster.running
+def replay_command(seed, running_cluster, cluster):
     command = ["kube-harness", "run", "-k", "random_layouts", "--layouts=1", f"--layout-seed={seed}"]
-    if running.profile is None:
-        return [*command, f"--cluster-kubeconfig={running.kubeconfig}", "--cluster-disposable"]
+    if running_cluster.profile is None:
+        return [*command, f"--cluster-kubeconfig={running_cluster.kubeconfig}", "--cluster-disposable"]
     return [
         *command,
-        f"--cluster-provider={running.provider}",
-        f"--cluster-profile={running.profile.path}",
+        f"--cluster-provider={running_cluster.provider}",
+        f"--cluster-profile={running_cluster.profile.path}",
         f"--cluster-version={'.'.join(map(str, cluster.version))}",
     ]

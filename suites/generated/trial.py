@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from itertools import compress
 
-from harness.model.preemption import Site, allows, predict
-from harness.model.reprieve import Resident
-from harness.terminal import table
+from harness import manifest, predict_preemption
+from suites.failures import table
 from suites.generated.layouts import PREEMPTOR, Layout
 
 
@@ -20,52 +19,78 @@ class Trial:
 
     @property
     def agrees(self) -> bool:
-        sites = self.sites()
-        if self.victims:
-            return self.node is not None and allows(sites, PREEMPTOR, self.node, self.victims)
-        roomy = [site.name for site in sites if site.fits]
-        return self.node in roomy if roomy else self.node is None and not predict(sites, PREEMPTOR)
+        allowed = [(node, self._unnamed(victims)) for node, victims in self.predicted()]
+        return (self.node, self._unnamed(self.victims)) in allowed
 
-    def sites(self) -> list[Site]:
+    def predicted(self):
+        return predict_preemption(*self.objects()) or [(None, frozenset())]
+
+    def objects(self):
+        """The preemptor, and the cluster as the layout describes it."""
         layout = self.layout
-        allowances = {name: allowed for name, _, allowed in layout.budgets()}
-        return [
-            Site(
-                self.node_names[node],
-                tuple(has - needs for has, needs in zip(layout.capacity(node), layout.demand, strict=True)),
-                tuple(
-                    Resident(
-                        one.name,
-                        one.priority,
-                        datetime.fromisoformat(self.started[one.name]).timestamp(),
-                        one.size,
-                        one.budgets.intersection(allowances),
-                    )
-                    for one in layout.on(node)
-                ),
-                allowances,
+        nodes = [
+            manifest(
+                "v1", "Node", self.node_names[node], status={"allocatable": _amounts(layout.capacity(node))}
             )
             for node in range(len(layout.spare))
         ]
+        pods = [
+            _pod(one.name, one.priority, one.size, one.budgets, nodeName=self.node_names[one.node])
+            | {"status": {"startTime": self.started[one.name]}}
+            for one in layout.tenants
+        ]
+        budgets = [
+            manifest(
+                "policy/v1",
+                "PodDisruptionBudget",
+                name,
+                spec={"selector": {"matchLabels": {name: "guarded"}}},
+                status={"disruptionsAllowed": allowed},
+            )
+            for name, _, allowed in layout.budgets()
+        ]
+        return _pod("urgent", PREEMPTOR, layout.demand), [*nodes, *pods, *budgets]
 
     def describe(self) -> list[str]:
-        sites = self.sites()
-        expected = [_outcome(one.node, one.ids) for one in predict(sites, PREEMPTOR)]
-        expected += [_outcome(site.name, ()) for site in sites if site.fits]
+        allowances = {name: allowed for name, _, allowed in self.layout.budgets()}
         rows = [("", "urgent", PREEMPTOR, self.layout.demand, "", "")]
-        for site, free in zip(sites, self.layout.spare, strict=True):
-            for one in sorted(site.residents, key=lambda one: one.importance):
-                budgets = ", ".join(f"{name} allows {site.allowances[name]}" for name in sorted(one.budgets))
-                rows.append(
-                    (site.name, one.id, one.priority, one.takes, self.started[one.id][11:19], budgets)
-                )
+        for index, (node, free) in enumerate(zip(self.node_names, self.layout.spare, strict=False)):
+            for one in sorted(self.layout.on(index), key=lambda one: (-one.priority, self.started[one.name])):
+                budgets = ", ".join(f"{name} allows {allowances[name]}" for name in self._budgets_of(one))
+                rows.append((node, one.name, one.priority, one.size, self.started[one.name][11:19], budgets))
             if any(free):
-                rows.append((site.name, "(free)", "", free, "", ""))
+                rows.append((node, "(free)", "", free, "", ""))
         return [
-            f"expected  {', or '.join(expected) or _outcome(None, ())}",
+            f"expected  {', or '.join(_outcome(*outcome) for outcome in self.predicted())}",
             f"saw       {_outcome(self.node, self.victims)}",
             *table([("node", "pod", "priority", "size", "started", "budget"), *rows]),
         ]
+
+    def _unnamed(self, victims):
+        """Of pods that differ only in what the scheduler does not look at, any will do."""
+        return sorted(
+            (
+                one.node,
+                one.priority,
+                self.started[one.name],
+                list(compress(one.size, self.layout.demand)),
+                self._budgets_of(one),
+            )
+            for one in self.layout.tenants
+            if one.name in victims
+        )
+
+    def _budgets_of(self, tenant):
+        return [name for name, _, _ in self.layout.budgets() if name in tenant.budgets]
+
+
+def _amounts(sizes):
+    return dict(zip("xy", sizes, strict=True))
+
+
+def _pod(name, priority, sizes, budgets=(), **spec):
+    spec |= {"priority": priority, "containers": [{"resources": {"requests": _amounts(sizes)}}]}
+    return manifest("v1", "Pod", name, labels=dict.fromkeys(budgets, "guarded"), spec=spec)
 
 
 def _outcome(node, victims):

@@ -3,7 +3,7 @@
 import itertools
 
 from harness import pod
-from harness.expect import Expect, ExpectationFailed
+from suites.failures import mismatch
 
 from .workloads import CACHE, amounts, resources_of
 
@@ -11,7 +11,7 @@ from .workloads import CACHE, amounts, resources_of
 class Scaler:
     def __init__(self, installation):
         self.installation = installation
-        self.expect = Expect(installation.cluster.recorder)
+        self.expect = installation.expect
         self._markers = (f"marker-{number}" for number in itertools.count())
 
     def run_with(self, *flags, cache=CACHE):
@@ -57,7 +57,7 @@ def require_resources(name, saw, expected, *, cpu_slack=0):
     if got.keys() != wanted.keys() or any(
         abs(got[field] - wanted[field]) > (cpu_slack if field[1] == "cpu" else 0) for field in wanted
     ):
-        raise ExpectationFailed(f"{name} has {_in_words(expected)}", _in_words(saw))
+        raise mismatch(f"{name} has {_in_words(expected)}", _in_words(saw))
 
 
 def _in_words(resources):

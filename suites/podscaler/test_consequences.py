@@ -2,10 +2,20 @@
 
 import pytest
 
-from harness import HIGH, behaviour, event, limit_range, needs, pod, preempts, quota, replica_set, scheduled
-from harness.kube.pods import effective_resources, is_finished
-from harness.kube.quantity import parse_quantity
-from harness.subjects.podscaler.deploy.installation import STRICTLY_SCALED
+from harness import (
+    HIGH,
+    behaviour,
+    event,
+    limit_range,
+    needs,
+    pod,
+    preempts,
+    quota,
+    replica_set,
+    scheduled,
+)
+from harness.subjects.podscaler import STRICTLY_SCALED
+from suites.objects import unrequested_memory
 
 from .workloads import HUNGRY_MEMORY, OPT_OUT, PROW_JOB, step
 
@@ -46,7 +56,7 @@ def test_a_request_raised_past_the_room_on_a_node_preempts(cluster, namespace, e
     node = cluster.node()
     # Below the webhook's own pods, which would otherwise be the victims.
     filler = pod(
-        "filler", priority=-10, requests={"memory": free_memory(cluster, node) - 110 * 2**20}, on=node
+        "filler", priority=-10, requests={"memory": unrequested_memory(cluster, node) - 110 * 2**20}, on=node
     )
     filler["metadata"]["annotations"] = UNSCALED
     filler = namespace.start(filler)
@@ -56,11 +66,3 @@ def test_a_request_raised_past_the_room_on_a_node_preempts(cluster, namespace, e
     raised = namespace.create(step("modest", **fits))
 
     expect.eventually(preempts(raised, filler))
-
-
-def free_memory(cluster, node):
-    residents = cluster.api.list("Pod", fields=f"spec.nodeName={node['metadata']['name']}")
-    taken = sum(
-        effective_resources(one["spec"]).get("memory", 0) for one in residents if not is_finished(one)
-    )
-    return int(parse_quantity(node["status"]["allocatable"]["memory"]) - taken)

@@ -5,9 +5,8 @@ import re
 import pytest
 
 from harness import behaviour, needs
-from harness.kube.objects import dig, name_of
-from harness.kube.pods import is_ready
-from harness.subjects.podscaler.deploy.manifests import PRODUCTION_FLAGS
+from harness.subjects.podscaler import PRODUCTION_FLAGS
+from suites.objects import dig, is_ready, name_of
 
 from .caches import METRICS
 from .scaler import require_resources

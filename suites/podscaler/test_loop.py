@@ -4,12 +4,10 @@ import json
 
 import pytest
 
-from harness import SetupFailed, behaviour, burn_cpu, hold_memory, needs, pod, untouched
-from harness.cluster.kubelet import Kubelet
-from harness.kube.objects import name_of, uid_of
-from harness.kube.quantity import mebibytes, parse_quantity
-from harness.subjects.podscaler.deploy.installation import STRICTLY_SCALED
-from harness.subjects.podscaler.deploy.monitoring import monitoring
+from harness import SetupFailed, behaviour, burn_cpu, hold_memory, needs, parse_quantity, pod, untouched
+from harness.subjects.podscaler import STRICTLY_SCALED, monitoring
+from suites.failures import mebibytes
+from suites.objects import uid_of
 
 from .caches import METRICS, step_labels
 from .scaler import require_resources
@@ -41,10 +39,10 @@ def test_the_next_pod_of_a_workload_gets_what_the_last_one_used_and_that_one_is_
     namespace, node = cluster.namespace("loop", labels=STRICTLY_SCALED), cluster.node()
     scaler.installation.settle()
     first = namespace.start(step("learner", requests=ASKED, does=[hold_memory(HELD)], on=node))
-    kubelet = Kubelet(cluster.api, name_of(node))
+    kubelet = cluster.kubelet(node)
 
     def holds_its_memory():
-        assert kubelet.sample().pods.get(uid_of(first), {}).get("memory", 0) >= HELD, "not yet"
+        assert kubelet.usage().pods.get(uid_of(first), {}).get("memory", 0) >= HELD, "not yet"
 
     expect.retrying("the pod holds its memory", holds_its_memory, within=60)
     working_set = f'{METRICS["memory"]}{{namespace="{namespace.name}",container="main"}}'

@@ -4,10 +4,7 @@ from fractions import Fraction
 
 import pytest
 
-from harness import behaviour, container, needs
-from harness.kube.objects import labels_of, name_of
-from harness.kube.quantity import parse_quantity
-from harness.undo import Patch
+from harness import behaviour, container, needs, parse_quantity
 
 from .scaler import require_resources
 from .workloads import step
@@ -17,10 +14,8 @@ pytestmark = [pytest.mark.conformance, needs("kubelet", "cluster-wide")]
 
 @behaviour("PS-6", "PS-45", "PS-46")
 def test_a_measured_pod_is_boosted_no_further_than_the_nodes_of_its_class_allow(scaler, cluster):
-    node, workload_class = cluster.node(), f"class-{cluster.run}"
-    before = {"ci-workload": labels_of(node).get("ci-workload")}
-    cluster.journal.add(Patch("Node", name_of(node), {"metadata": {"labels": before}}))
-    cluster.api.patch(node, {"metadata": {"labels": {"ci-workload": workload_class}}})
+    node, workload_class = cluster.node(), cluster.unique("class")
+    cluster.patch_node(node, {"metadata": {"labels": {"ci-workload": workload_class}}})
     all_but_one_core = int(parse_quantity(node["status"]["allocatable"]["cpu"])) - 1
     scaler.run_with("--percentage-measured=100", f"--system-reserved-cpu={all_but_one_core}")
     containers = [container("big", requests={"cpu": "600m"}), container("small", requests={"cpu": "200m"})]

@@ -4,9 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from harness import pod
-from harness.kube.objects import merged
-from harness.kube.quantity import parse_amounts
+from harness import parse_quantity, pod
+from suites.objects import merged
 
 from .caches import cache_files, steady, step_key, step_labels, usage_file
 
@@ -51,7 +50,11 @@ def step(name, *, labels=None, annotations=None, **options):
 
 def amounts(resources):
     """Requests and limits as numbers, since one quantity has many spellings."""
-    return {side: parse_amounts(values) for side, values in (resources or {}).items() if values}
+    return {
+        side: {name: parse_quantity(amount) for name, amount in values.items()}
+        for side, values in (resources or {}).items()
+        if values
+    }
 
 
 def resources_of(admitted):

@@ -1,7 +1,7 @@
 """Making the scheduler choose between two nodes so often that chance is ruled out."""
 
 from harness import HIGH, nominated, pod, preempted
-from suites.lingering import lingering
+from suites.termination import slow_to_terminate
 
 # A scheduler that picked one of two nodes by chance would pass once in 2**TRIALS runs.
 TRIALS = 16
@@ -10,7 +10,7 @@ ROOM = 6
 
 def fill(node, name, priorities, *does):
     """Pods that fill the node between them, and stay on as candidates after they are preempted."""
-    options = {"on": node, "slots": ROOM // len(priorities), **lingering(*does)}
+    options = {"on": node, "slots": ROOM // len(priorities), **slow_to_terminate(*does)}
     return [pod(f"{name}-{index}", priority=value, **options) for index, value in enumerate(priorities)]
 
 

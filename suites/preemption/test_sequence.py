@@ -24,13 +24,13 @@ from harness import (
     unschedulable,
     untouched,
 )
-from suites.lingering import lingering
+from suites.termination import slow_to_terminate
 
 pytestmark = [pytest.mark.conformance, needs("cluster-wide")]
 
 
 def slow_to_leave(name, node):
-    return pod(name, priority=LOW, slots=1, on=node, **lingering())
+    return pod(name, priority=LOW, slots=1, on=node, **slow_to_terminate())
 
 
 @behaviour("PRE-5")

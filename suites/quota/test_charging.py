@@ -16,8 +16,8 @@ from harness import (
     replica_set,
 )
 from suites.api_verbs import round_trip, write_status
-from suites.lingering import lingering
 from suites.quota.steps import asking, claim, expect_used
+from suites.termination import slow_to_terminate
 
 pytestmark = pytest.mark.conformance
 
@@ -94,7 +94,7 @@ def test_a_container_with_only_a_limit_is_charged_that_limit_as_its_request(name
 @behaviour("QUO-9")
 def test_a_terminating_pod_holds_its_quota_until_it_is_gone(namespace, expect):
     compute = namespace.start(quota("compute", {"pods": 1}))
-    leaving = namespace.start(pod("leaving", **lingering()))
+    leaving = namespace.start(pod("leaving", **slow_to_terminate()))
     namespace.delete(leaving)
     # An edit makes the controller count afresh, with the pod terminating.
     namespace.patch(compute, {"spec": {"hard": {"count/pods": "5"}}})

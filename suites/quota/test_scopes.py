@@ -118,8 +118,7 @@ def test_a_volume_attributes_scope_counts_only_claims_of_that_class_from_1_34(cl
 
 @behaviour("QUO-25")
 def test_a_limited_class_is_usable_only_where_a_quota_covers_it(cluster, namespace, expect):
-    profile = cluster.running.profile
-    if not profile or LIMITED_CLASS not in str(profile.api_server.admission_configuration()):
+    if LIMITED_CLASS not in str(cluster.admission_configuration):
         raise Unsupported(f"the API server is not known to list {LIMITED_CLASS} under limitedResources")
     limited = cluster.priority_class(HIGH, name=LIMITED_CLASS)
 

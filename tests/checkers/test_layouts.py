@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
+from harness.model.prediction import sites_for
 from harness.model.preemption import predict
 from suites.generated.layouts import PREEMPTOR, generate, shrink
 from suites.generated.trial import Trial
@@ -21,7 +22,7 @@ def test_most_layouts_preempt_and_a_wrong_answer_to_any_disagrees():
     kinds = Counter()
     for seed in range(200):
         idle = trial_of(generate(seed, 4))
-        outcomes = predict(idle.sites(), PREEMPTOR)
+        outcomes = predict(sites_for(*idle.objects()), PREEMPTOR)
         kinds["preempts" if outcomes else "waits" if idle.agrees else "fits"] += 1
         for outcome in outcomes:
             kinds["breaks a budget"] += bool(outcome.violating)
@@ -37,7 +38,7 @@ def test_a_layout_that_shows_a_scheduler_ignoring_budgets_shrinks_to_two_pods():
         careless = trial_of(replace(layout, allowances=()))
         return any(
             not replace(trial_of(layout), node=outcome.node, victims=outcome.ids).agrees
-            for outcome in predict(careless.sites(), PREEMPTOR)
+            for outcome in predict(sites_for(*careless.objects()), PREEMPTOR)
         )
 
     layouts = (generate(seed, 4) for seed in range(200))

@@ -2,8 +2,15 @@
 
 import os
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
+from harness import _lazy_names
 from harness.errors import Unsupported
+
+if TYPE_CHECKING:
+    from harness.subjects.armada._public import *  # noqa: F403
+else:
+    __getattr__ = _lazy_names(__name__)
 
 # gRPC's fork handlers only chatter, or stall, when this process starts another program.
 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")

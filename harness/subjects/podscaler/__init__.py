@@ -1,1 +1,10 @@
 """A pod-scaler compatible with OpenShift CI's. Ids such as PS-33 name rules in docs/pod-scaler-rules.md."""
+
+from typing import TYPE_CHECKING
+
+from harness import _lazy_names
+
+if TYPE_CHECKING:
+    from harness.subjects.podscaler._public import *  # noqa: F403
+else:
+    __getattr__ = _lazy_names(__name__)

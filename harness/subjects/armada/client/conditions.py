@@ -20,7 +20,7 @@ def waiting(*jobs: Job) -> Condition:
     return _each(jobs, "not been leased", lambda job: job.state == "queued" and "leased" not in job.kinds)
 
 
-def carrying_on(*jobs: Job) -> Condition:
+def still_running(*jobs: Job) -> Condition:
     return _each(jobs, "kept running", lambda job: job.state == "running" and "preempted" not in job.kinds)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 import orjson
+import pytest
 
 from harness.capability import Capability
 from harness.cluster import Cluster, Namespace
@@ -19,7 +20,7 @@ from harness.kube.pods import is_ready
 from harness.pki import Authority
 from harness.subjects.podscaler.cache.usage import FAMILIES, usage_path
 from harness.subjects.podscaler.deploy import manifests
-from harness.subjects.podscaler.deploy.image import Image, own_image
+from harness.subjects.podscaler.deploy.image import Image, named_image, own_image
 from harness.subjects.podscaler.resources import RESOURCES
 
 # Namespaces with these labels reach the same webhook, but a failed call refuses the pod. Where a failure
@@ -46,7 +47,7 @@ class Installation:
         cluster.require(Capability.KUBELET, Capability.CLUSTER_WIDE)
         self.image = image or own_image()
         self.cluster = cluster
-        self._expect = Expect(cluster.recorder)
+        self.expect = Expect(cluster.recorder)
         self._overrides = overrides
         self._cache_maps: set[str] = set()
         self._is_settled = False
@@ -80,7 +81,7 @@ class Installation:
         """Wait until every replica is new and Ready, and the API server gets through to them."""
         __tracebackhide__ = True
         try:
-            self._expect.eventually(_rolled_out(self.deployment), within=_ROLLOUT_SECONDS)
+            self.expect.eventually(_rolled_out(self.deployment), within=_ROLLOUT_SECONDS)
             for namespace in (self.strictly_scaled, self.scaled):
                 self._await_answer(namespace)
         except AssertionError as error:
@@ -96,7 +97,7 @@ class Installation:
         """An outage: no replica runs within the block. `settle` or `configure` waits for their return."""
         self._scale(0)
         try:
-            self._expect.eventually(_rolled_out(self.deployment))
+            self.expect.eventually(_rolled_out(self.deployment))
             yield
         finally:
             self._scale(manifests.REPLICAS)
@@ -175,7 +176,20 @@ class Installation:
             if admitted["spec"]["containers"][0]["resources"]["requests"]["memory"] == "1Ki":
                 raise AssertionError("a request for 1Ki of memory was let through")
 
-        self._expect.retrying("the API server reaches the webhook", raises_a_tiny_request, within=60)
+        self.expect.retrying("the API server reaches the webhook", raises_a_tiny_request, within=60)
+
+
+def install(
+    config: pytest.Config,
+    cluster: Cluster,
+    *,
+    flags: Sequence[str] = (),
+    cache: Mapping[str, str] | None = None,
+) -> Installation:
+    """Install the pod-scaler that pytest's options ask for."""
+    option = config.option
+    image = named_image(option.pod_scaler_image) if option.pod_scaler_image else None
+    return Installation(cluster, flags=flags, cache=cache, image=image, overrides=option.pod_scaler_flag)
 
 
 def _rolled_out(deployment: Json) -> Condition:

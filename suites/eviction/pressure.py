@@ -5,31 +5,24 @@ start first and hold a steady amount. Once the kubelet's figures agree, a critic
 victim, takes what is left.
 """
 
-from harness import Condition, Inconclusive, SetupFailed, pod, that
-from harness.cluster.kubelet import poll
-from harness.cluster.pressure import PASS_SECONDS, SHORTAGES, action_to_consume, levels_of, wait_for_relief
-from harness.expect.condition import Observation
-from harness.expect.failure import ExpectationFailed
-from harness.kube.objects import name_of, revision_of, uid_of
-from harness.kube.pods import effective_resources, is_finished, priority_of
-from harness.kube.quantity import parse_quantity
-from harness.terminal import table
+from harness import Condition, Inconclusive, Observation, SetupFailed, faults, parse_quantity, pod, that
+from suites.failures import mismatch, table
+from suites.objects import is_finished, name_of, priority_of, requested, revision_of, uid_of
 
-from .observations import bound, eviction_events, killed_by_kernel, under_pressure, with_volume
-from .settings import expected_threshold
+from .observations import bound, eviction_events, killed_by_kernel, relieved, under_pressure, with_volume
+from .settings import PASS_SECONDS, SHORTAGES, expected_threshold
 
 CRITICAL = "system-cluster-critical"
-_SETTLE_SECONDS = 60
 
 
-class Squeeze:
-    def __init__(self, cluster, namespace, expect, kubelet, resource):
-        self.node = cluster.api.get("Node", kubelet.node)
-        self.kubelet = kubelet
+class NodePressure:
+    def __init__(self, cluster, namespace, expect, node, resource):
+        self.node = node
+        self.name = name_of(node)
+        self.kubelet = cluster.kubelet(node)
         self.resource = resource
         self._shortage = SHORTAGES[resource]
-        self._recorder = cluster.recorder
-        self._running = cluster.running
+        self._cluster = cluster
         self._namespace = namespace
         self._expect = expect
         self._planned = {}  # by pod name, the amount that it is to use
@@ -54,11 +47,8 @@ class Squeeze:
             self._used |= {name: figures.get(name, 0) for name in map(name_of, pods)}
             return [name for name in map(name_of, pods) if self._used[name] < self._planned.get(name, 1)]
 
-        with self._recorder.step(f"wait for the kubelet to measure {', '.join(map(name_of, pods))}"):
-            usage = poll(
-                self.kubelet.sample, until=lambda usage: not unmeasured(usage), within=_SETTLE_SECONDS
-            )
-            self._recorder.note("usage", usage.note())
+        with self._cluster.step(f"wait for the kubelet to measure {', '.join(map(name_of, pods))}"):
+            usage = self.kubelet.usage(until=lambda usage: not unmeasured(usage))
             if names := unmeasured(usage):
                 raise Inconclusive(f"the kubelet never saw {names[0]} use the {self.resource} that it should")
         self._pods += pods
@@ -66,28 +56,28 @@ class Squeeze:
     def run_short(self, *, until_gone=(), by=None, soft=False):
         """Cross the threshold so far that these pods must all go; with none named, for good."""
         self._soft = soft
-        with self._recorder.step(f"run {self.kubelet.node} short of {self.resource}"):
-            headroom, threshold = self.headroom(self.kubelet.fresh_sample())
+        with self._cluster.step(f"run {self.name} short of {self.resource}"):
+            headroom, threshold = self.headroom(self.kubelet.usage(fresh=True))
             if headroom <= 0:
-                raise SetupFailed(f"{self.kubelet.node} is too small: it is short of {self.resource} already")
+                raise SetupFailed(f"{self.name} is too small: it is short of {self.resource} already")
             if until_gone:
                 sizes = [self._used[name_of(victim)] for victim in until_gone]
                 by = sum(sizes) - sizes[-1] // 2
             elif by is None:
                 by = sum(self._used.values()) + threshold // (8 if soft else 4)
-            action = action_to_consume(self.kubelet, self.resource, headroom + by)
+            action = self.kubelet.consume(self.resource, headroom + by)
             # A volume goes with its pod, but a writable layer may wait a minute for the kubelet's collector.
             driver = with_volume(pod("driver", priority=CRITICAL, does=[action]))
             self.driver = self._namespace.create(bound(driver, self.node))
-            if not poll(self._pressure_came, until=bool, within=_SETTLE_SECONDS):
+            if not self._await_pressure():
                 self._doubt_kernel()
-                raise Inconclusive(f"{self.kubelet.node} never ran short of {self.resource}")
+                raise Inconclusive(f"{self.name} never ran short of {self.resource}")
         return self.driver
 
     def headroom(self, usage):
         """How far the node is from its nearest threshold, and that threshold."""
         gaps = []
-        for name, level in levels_of(usage, self.resource).items():
+        for name, level in self._levels(usage).items():
             available = level.available
             if name == "allocatableMemory":  # the kubelet is slow to look again at a cgroup that was idle
                 available = level.capacity - sum(one.get("memory", 0) for one in usage.pods.values())
@@ -98,22 +88,22 @@ class Squeeze:
     def expect(self, condition, *, after=0):
         """`expect.eventually`, except that the kubelet is blamed only for pressure that it really had."""
         __tracebackhide__ = True
-        levels = levels_of(self._sample(), self.resource).values()
+        levels = self._levels(self.kubelet.usage()).values()
         watched = any(level.threshold for level in levels)
         try:
             return self._expect.eventually(condition, within=after + PASS_SECONDS * (4.5 if watched else 1.5))
         except AssertionError as error:
             self._doubt_kernel()
-            if condition.observe(self._recorder.state()).impossible:
+            if condition.observe(self._cluster.state()).impossible:
                 raise
-            headroom, threshold = self.headroom(self._sample())
+            headroom, threshold = self.headroom(self.kubelet.usage())
             if headroom >= 0:
                 raise Inconclusive(
                     f"the shortage ended too soon to tell whether {condition.expected}"
                 ) from None
             text = self._shortage.text
             error.add_note(
-                f"{self.kubelet.node} has {text(threshold + headroom)} of {self.resource} left, under "
+                f"{self.name} has {text(threshold + headroom)} of {self.resource} left, under "
                 f"{text(threshold)}{'' if watched else '; its kubelet has no hard threshold for that'}"
             )
             raise
@@ -125,21 +115,16 @@ class Squeeze:
         try:
             return self.expect(order)
         except AssertionError as error:
-            state = self._recorder.state()
-            saw = f"{order.observe(state).saw}, at +{state.at:.1f}s on {self.kubelet.node}"
+            state = self._cluster.state()
+            saw = f"{order.observe(state).saw}, at +{state.at:.1f}s on {self.name}"
             notes = getattr(error, "__notes__", [])
-            raise ExpectationFailed(order.expected, saw, [*self._ranking(), *notes]) from None
+            raise mismatch(order.expected, saw, [*self._ranking(), *notes]) from None
 
     def expect_pressure_was_reported(self):
         """The condition may have come and gone by now."""
         __tracebackhide__ = True
-        condition = under_pressure(self.node, self.resource)
-
-        def seen():
-            with self._recorder.follow(from_start=True) as cursor:
-                assert any(condition.observe(cursor.state).holds for _ in cursor.advance()), "it never did"
-
-        self._expect.retrying(f"{self.kubelet.node} has reported {self._shortage.condition}", seen)
+        reported = under_pressure(self.node, self.resource)
+        self._expect.in_order(relieved(self.node, self.resource), reported, within=PASS_SECONDS)
 
     def expect_new_event(self, reason, message):
         """The history begins with the events of earlier tests, which must not count."""
@@ -148,31 +133,36 @@ class Squeeze:
         def is_new(one):
             return one["message"].endswith(message) and revision_of(one) > revision_of(self.driver)
 
-        expected = f'{self.kubelet.node} has a new event {reason} "{message}"'
+        expected = f'{self.name} has a new event {reason} "{message}"'
         self._expect.eventually(
             that(expected, lambda state: any(map(is_new, state.events(self.node, reason))))
         )
 
     def restart_kubelet(self):
-        with self._recorder.step(f"restart the kubelet of {self.kubelet.node}"):
-            self._running.set_kubelet(self.kubelet.node, running=False)
-            self._running.set_kubelet(self.kubelet.node, running=True)
-            wait_for_relief(self.kubelet)
+        with faults.kubelet_restart(self._cluster, self.node):
+            pass
+        self.kubelet.wait_until_healthy()
 
-    def _sample(self):
-        return poll(self.kubelet.sample, until=bool, within=_SETTLE_SECONDS)
+    def _levels(self, usage):
+        """The signals that a pod moves by consuming the resource: two for memory, one for the others."""
+        names = ("memory", "allocatableMemory") if self.resource == "memory" else (self.resource,)
+        return {name: usage.levels[name] for name in names if name in usage.levels}
 
-    def _pressure_came(self):
-        state = self._recorder.state()
-        if (
-            eviction_events(state, self.driver)
-            or under_pressure(self.node, self.resource).observe(state).holds
-        ):
-            return True
-        return self.headroom(self._sample())[0] < 0
+    def _await_pressure(self):
+        came = False
+
+        def has_come(usage):
+            nonlocal came
+            state = self._cluster.state()
+            reported = under_pressure(self.node, self.resource).observe(state).holds
+            came = reported or eviction_events(state, self.driver) or self.headroom(usage)[0] < 0
+            return came
+
+        self.kubelet.usage(until=has_come)
+        return came
 
     def _doubt_kernel(self):
-        pods = self._recorder.state().all("Pod", self._namespace.name)
+        pods = self._cluster.state().all("Pod", self._namespace.name)
         if killed := [name_of(one) for one in pods if killed_by_kernel(one)]:
             raise Inconclusive(
                 f"the kernel killed {', '.join(killed)} before the kubelet had decided"
@@ -185,7 +175,7 @@ class Squeeze:
             return table([("pod", "priority", starved), *counts])
         rows = [("pod", "over request", "priority", "excess")]
         for one in self._pods:
-            excess = self._used[name_of(one)] - effective_resources(one["spec"]).get(starved, 0)
+            excess = self._used[name_of(one)] - requested(one, starved)
             rows.append((name_of(one), "yes" if excess > 0 else "no", priority_of(one), text(excess)))
         return table(rows)
 

@@ -4,28 +4,24 @@ import itertools
 import time
 from collections.abc import Sequence
 
-from harness.expect.objects import that
-from harness.expect.scheduling import scheduler_verdict
-from harness.kube.builders import budget, pod
-from harness.kube.objects import dig, name_of
-from harness.kube.pods import disruption_of, node_of
-from harness.undo import Patch
+from harness import budget, pod, that
 from suites.generated.layouts import PREEMPTOR, Layout
 from suites.generated.trial import Trial
+from suites.objects import condition_of, dig, disruption_of, name_of, node_of
 
 
-class Stage:
+class LayoutRunner:
     def __init__(self, cluster, namespace, expect):
         self.nodes = cluster.workers()
         self._cluster = cluster
         self._namespace = namespace
         self._expect = expect
         self._numbers = itertools.count(1)
-        self._props = []
+        self._created = []
 
     def run(self, layouts: Sequence[Layout]) -> list[Trial]:
         named = {f"l{next(self._numbers)}": layout for layout in layouts}
-        self._give_room(named)
+        self._give_capacity(named)
         tenants = self._start_tenants(named, late=False)
         time.sleep(1 - time.time() % 1)  # start times are in whole seconds
         tenants |= self._start_tenants(named, late=True)
@@ -37,16 +33,14 @@ class Stage:
             prefix: self._namespace.create(self._pod(prefix, "urgent", PREEMPTOR, layout.demand))
             for prefix, layout in named.items()
         }
-        self._expect.eventually(
-            that(
-                "the scheduler places or turns down each preemptor",
-                lambda state: all(_is_decided(state.current(one)) for one in preemptors.values()),
-                *preemptors.values(),
-            )
+        decided = that(
+            "the scheduler places or turns down each preemptor",
+            lambda state: all(_is_decided(state.current(one)) for one in preemptors.values()),
+            *preemptors.values(),
         )
-        self._cluster.recorder.catch_up()
-        state = self._cluster.recorder.state()
-        self._props = [*tenants.values(), *preemptors.values(), *budgets, sentinel]
+        self._expect.eventually(decided)
+        state = self._expect.now(that("the history has caught up", lambda _: True))
+        self._created = [*tenants.values(), *preemptors.values(), *budgets, sentinel]
         return [
             self._trial(prefix, layout, tenants, preemptors[prefix], state)
             for prefix, layout in named.items()
@@ -54,7 +48,7 @@ class Stage:
 
     def clear(self):
         """Make way for another run."""
-        for obj in self._props:
+        for obj in self._created:
             self._cluster.api.delete(obj, missing_ok=True)
 
     def _trial(self, prefix, layout, tenants, preemptor, state):
@@ -70,19 +64,18 @@ class Stage:
 
     def _resources(self, prefix, sizes):
         return {
-            f"{self._cluster.slot}-{prefix}{axis}": str(size) for axis, size in zip("xy", sizes, strict=True)
+            f"kube-harness.test/{self._cluster.unique(prefix + axis)}": str(size)
+            for axis, size in zip("xy", sizes, strict=True)
         }
 
-    def _give_room(self, named):
+    def _give_capacity(self, named):
         for index, node in enumerate(self.nodes):
-            room = {}
+            capacity = {}
             for prefix, layout in named.items():
                 if index < len(layout.spare):
-                    room |= self._resources(prefix, layout.capacity(index))
-            if room:
-                undo = _status(dict.fromkeys(room))
-                self._cluster.journal.add(Patch("Node", name_of(node), undo, subresource="status"))
-                self._cluster.api.patch(node, _status(room), subresource="status")
+                    capacity |= self._resources(prefix, layout.capacity(index))
+            if capacity:
+                self._cluster.patch_node(node, _status(capacity), subresource="status")
 
     def _pod(self, prefix, name, priority, sizes, **options):
         amounts = {resource: size for resource, size in self._resources(prefix, sizes).items() if size != "0"}
@@ -123,4 +116,7 @@ def _status(amounts):
 
 
 def _is_decided(preemptor):
-    return bool(preemptor and (node_of(preemptor) or scheduler_verdict(preemptor)))
+    if not preemptor:
+        return False
+    turned_down = condition_of(preemptor, "PodScheduled").get("reason") == "Unschedulable"
+    return bool(node_of(preemptor)) or (turned_down and not dig(preemptor, "status", "nominatedNodeName"))

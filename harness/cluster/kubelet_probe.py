@@ -1,0 +1,37 @@
+"""What a test may ask of a kubelet: `cluster.kubelet(node)`."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from harness.cluster import pressure
+from harness.cluster.kubelet import Kubelet, Usage, poll, sampling
+from harness.history.recorder import Recorder
+from harness.kube.stress import Action
+
+
+class KubeletProbe:
+    def __init__(self, kubelet: Kubelet, recorder: Recorder) -> None:
+        self.config = kubelet.config
+        self._kubelet = kubelet
+        self._recorder = recorder
+
+    def usage(
+        self, *, until: Callable[[Usage], object] = bool, within: float = 60, fresh: bool = False
+    ) -> Usage:
+        """The first reading that satisfies, or else the last. It goes into the history."""
+        read = self._kubelet.fresh_sample if fresh else self._kubelet.sample
+        usage = poll(read, until=lambda usage: bool(until(usage)), within=within)
+        self._recorder.note("usage", usage.note())
+        return usage
+
+    def recording(self) -> AbstractContextManager[None]:
+        return sampling(self._kubelet, self._recorder)
+
+    def consume(self, resource: pressure.Resource, amount: int) -> Action:
+        return pressure.action_to_consume(self._kubelet, resource, amount)
+
+    def is_healthy(self) -> bool:
+        return not pressure.signs_of_pressure(self._kubelet)
+
+    def wait_until_healthy(self) -> None:
+        pressure.wait_for_relief(self._kubelet)
