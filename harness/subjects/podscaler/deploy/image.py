@@ -22,7 +22,7 @@ _HOME = "/opt/python"
 _STANDARD = f"{_HOME}/{sys.platlibdir}/python{sysconfig.get_python_version()}"
 _SITE = f"{_STANDARD}/site-packages"
 
-_OWN_MODULES = ("errors.py", "clock.py", "terminal.py", "kube", "subjects/podscaler")
+_OWN_MODULES = ("__init__.py", "errors.py", "clock.py", "terminal.py", "kube", "subjects/podscaler")
 # The webhook's imports and theirs. Some are needed, and so installed, only on some versions of Python.
 _LIBRARIES = (
     *("aiohttp", "aiohappyeyeballs", "aiosignal", "attr", "frozenlist", "idna", "multidict", "propcache"),
