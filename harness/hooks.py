@@ -74,15 +74,21 @@ def modules_in(package: str) -> list[ModuleType]:
     return [importlib.import_module(one.name) for one in found]
 
 
-def subjects() -> list[str]:
-    """The plugins that come with the harness: the module `plugin` of each package under subjects/."""
-    found = sorted(Path(__file__).parent.glob("subjects/*/plugin.py"))
-    return [f"harness.subjects.{path.parent.name}.plugin" for path in found]
+def subjects(module: str) -> list[str]:
+    """That module of each plugin that comes with the harness."""
+    found = sorted(Path(__file__).parent.glob(f"subjects/*/{module}.py"))
+    return [f"harness.subjects.{path.parent.name}.{module}" for path in found]
+
+
+def on_call(module: str) -> Callable[[list[str]], int]:
+    """A command's `main`, imported only if it is run."""
+    return lambda arguments: int(importlib.import_module(module).main(arguments))
 
 
 def plugin_of(added: object) -> str:
     """The name of the plugin that a class, or an instance of one, came from."""
-    return _origins.get(added if isinstance(added, type) else type(added), OURS)
+    kind = added if isinstance(added, type) else type(added)
+    return _origins.get(kind, OURS if kind.__module__.startswith("harness.") else kind.__module__)
 
 
 @contextmanager
@@ -154,6 +160,6 @@ def classes(hook: str, base: type[T], crashes: list[PluginCrashed] | None = None
 
 @cache
 def _installed() -> list[tuple[str, object]]:
-    bundled = [(name, importlib.import_module(name)) for name in subjects()]
+    bundled = [(f"{OURS}-{name.split('.')[2]}", importlib.import_module(name)) for name in subjects("plugin")]
     outside = sorted(entry_points(group=_GROUP), key=lambda one: one.name)
     return [(OURS, _Hooks()), *bundled, *((one.name, one) for one in outside)]

@@ -10,10 +10,10 @@ LIGHT_CLUSTERS = 4  # most of a test is waiting, so this does not depend on the 
 def pytest_xdist_auto_num_workers(config):
     """Each worker has a cluster of its own. Those of kind are too heavy to start several unasked."""
     option = config.option
-    if option.cluster_kubeconfig or option.cluster_keep:
+    if option.kube_harness_cluster_kubeconfig or option.kube_harness_cluster_keep:
         return 0
     try:
-        provider = choose_provider(option.cluster_provider, option.cluster_profile)
+        provider = choose_provider(option.kube_harness_cluster_provider, option.kube_harness_cluster_profile)
     except HarnessError:
         return 0  # so that the run reports it once, and not from each worker
     return 0 if provider == "kind" else LIGHT_CLUSTERS
@@ -25,7 +25,7 @@ def pytest_configure(config):
     option = config.option
     if option.collectonly or option.help or option.allure_report_dir:
         return
-    reports = config.invocation_params.dir / option.cluster_reports
+    reports = config.invocation_params.dir / option.kube_harness_cluster_reports
     option.allure_report_dir = str(reports / "allure-results")
     if not hasattr(config, "workerinput"):
         shutil.rmtree(reports / "allure-results", ignore_errors=True)

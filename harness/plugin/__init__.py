@@ -4,8 +4,11 @@ import pkgutil
 
 import pytest
 
+from harness.hooks import subjects
+
 # One feature a module; those that begin with an underscore hold no hooks.
 _FEATURES = [f"{__name__}.{each.name}" for each in pkgutil.iter_modules(__path__) if each.name[0] != "_"]
+_FEATURES += subjects("fixtures")
 pytest.register_assert_rewrite(*_FEATURES)  # or pytest warns of those that import one another
 
 

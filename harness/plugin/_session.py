@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TextIO
 import pytest
 
 from harness.errors import HarnessError
+from harness.plugin._spellings import options
 from harness.terminal import progress
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Provision:
         unwind_on_sigterm(config)
         self.terminal = _real_stderr(config)
         self.namespaces: list[str] = []
-        self._keep = bool(config.option.cluster_keep)
+        self._keep = bool(options(config).cluster_keep)
         with redirect_stderr(self.terminal):
             self.running: RunningCluster = providers.start(_request(config))
         config.stash[PROVISION] = self  # from here on it is torn down, whatever happens
@@ -74,7 +75,7 @@ def provision(config: pytest.Config) -> Provision:
 
 
 def reports_directory(config: pytest.Config) -> Path:
-    return config.invocation_params.dir / str(config.option.cluster_reports)
+    return config.invocation_params.dir / str(options(config).cluster_reports)
 
 
 def unwind_on_sigterm(config: pytest.Config) -> None:
@@ -94,7 +95,7 @@ def unwind_on_sigterm(config: pytest.Config) -> None:
 def _request(config: pytest.Config) -> ClusterRequest:
     from harness.providers.base import ClusterRequest
 
-    option = config.option
+    option = options(config)
     kubeconfig = option.cluster_kubeconfig
     return ClusterRequest(
         provider=option.cluster_provider,

@@ -13,6 +13,7 @@ import pytest
 
 from harness.errors import HarnessError
 from harness.plugin._session import reports_directory
+from harness.plugin._spellings import adder, options
 
 if TYPE_CHECKING:
     from harness.faults.mix import Mix
@@ -23,7 +24,7 @@ _LONGEST_RUN = 24 * 3600
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    add = parser.getgroup("kube-harness").addoption
+    add = adder(parser)
     add(
         "--chaos-seed",
         type=int,
@@ -48,11 +49,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.option.chaos_replay:
+    if options(config).chaos_replay:
         from harness.faults.schedule import read_schedule
 
         try:
-            config.stash[_REPLAY] = read_schedule(config.option.chaos_replay)
+            config.stash[_REPLAY] = read_schedule(options(config).chaos_replay)
         except HarnessError as error:
             raise pytest.UsageError(str(error)) from None
 
@@ -60,7 +61,7 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
     __tracebackhide__ = True
-    error_rate = pyfuncitem.config.option.chaos_abort_error_rate
+    error_rate = options(pyfuncitem.config).chaos_abort_error_rate
     if error_rate is None or "cluster" not in pyfuncitem.funcargs:
         return (yield)
 
@@ -80,7 +81,7 @@ def fault_mix(pytestconfig: pytest.Config) -> Mix:
     """A random run of faults, as the --chaos options describe it. Call its `play`."""
     from harness.faults.mix import Mix
 
-    option = pytestconfig.option
+    option = options(pytestconfig)
     path = (
         option.chaos_replay
         or reports_directory(pytestconfig) / "schedules" / f"seed-{option.chaos_seed}.json"

@@ -15,6 +15,7 @@ import pytest
 from harness.errors import HarnessError
 from harness.plugin._promise import OPENED_A_CLUSTER, behaviours_of, headline_of
 from harness.plugin._session import LEFT_BEHIND, PROVISION, provision, reports_directory, unwind_on_sigterm
+from harness.plugin._spellings import options
 from harness.terminal import progress
 from harness.verdict import EXIT_BAD_INPUT
 
@@ -90,9 +91,9 @@ def expect(cluster: Cluster) -> Expect:
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
-    option = session.config.option
+    provider, marks = options(session.config).cluster_provider, session.config.option.markexpr
     # An xdist controller starts no cluster itself, but must outlive a SIGTERM to stop the workers that do.
-    if option.cluster_provider or re.search(r"\b(conformance|chaos)\b", option.markexpr):
+    if provider or re.search(r"\b(conformance|chaos)\b", marks):
         unwind_on_sigterm(session.config)
 
 

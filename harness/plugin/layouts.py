@@ -2,12 +2,14 @@
 
 import pytest
 
+from harness.plugin._spellings import adder, options
+
 _DEFAULT_COUNT = 4
 _AT_ONCE = 10
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    add = parser.getgroup("kube-harness").addoption
+    add = adder(parser)
     add(
         "--layouts",
         type=int,
@@ -19,13 +21,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.option.layouts < 1:
-        raise pytest.UsageError(f"--layouts must be 1 or more, not {config.option.layouts}")
+    if options(config).layouts < 1:
+        raise pytest.UsageError(f"--layouts must be 1 or more, not {options(config).layouts}")
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "layout_seeds" in metafunc.fixturenames:
-        option = metafunc.config.option
+        option = options(metafunc.config)
         seeds = range(option.layout_seed, option.layout_seed + option.layouts)
         batches = [seeds[first : first + _AT_ONCE] for first in range(0, len(seeds), _AT_ONCE)]
         metafunc.parametrize("layout_seeds", batches, ids=lambda batch: f"{batch[0]}-{batch[-1]}")

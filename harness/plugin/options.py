@@ -1,12 +1,11 @@
 """Command-line options and marks, and choosing tests by behaviour."""
 
 import os
-from collections.abc import Sequence
-from pathlib import Path
 
 import pytest
 
 from harness.plugin._promise import behaviours_of
+from harness.plugin._spellings import adder, options, spellings
 
 _MARKS = (
     "conformance: checks one promise on a quiet cluster",
@@ -14,20 +13,10 @@ _MARKS = (
     "behaviour(*ids): the behaviours that the test checks",
     "needs(*capabilities): skip on a cluster that lacks one",
 )
-_PATH_OPTIONS = (
-    "--cluster-kubeconfig",
-    "--cluster-profile",
-    "--cluster-reports",
-    "--chaos-replay",
-    "--pod-scaler-image",
-    "--armada-ca",
-    "--armada-credentials",
-    "--armada-guest-credentials",
-)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    add = parser.getgroup("kube-harness", "Kubernetes clusters (kube-harness)").addoption
+    add = adder(parser)
     add(
         "--cluster-provider",
         choices=("kind", "native", "sim", "existing"),
@@ -62,6 +51,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> None:
+    """The VALUE of a short `--option VALUE` is no test, unless it may lead to the option's real owner."""
+
+    def is_value(takes_path: bool, word: str) -> bool:
+        path = word.partition("::")[0]
+        return takes_path or not os.path.exists(path if os.sep in path else f"{path}/conftest.py")  # noqa: PTH110
+
+    if len(words := spellings(parser).attached(args, is_value)) < len(args):
+        early_config.known_args_namespace.file_or_dir = parser.parse_known_args(words).file_or_dir
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
     """Start again if one of our options was followed by a path.
 
@@ -69,7 +72,10 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     `--cluster-kubeconfig FILE` for a test, looks there, and so loses `addopts` and `testpaths`.
     """
     invocation = config.invocation_params
-    words = _with_paths_attached(invocation.args, invocation.dir)
+    words = spellings(config._parser).attached(
+        invocation.args,
+        lambda takes_path, word: takes_path and os.path.exists(invocation.dir / word),  # noqa: PTH110
+    )
     if hasattr(config, "workerinput") or config.option.inifilename or len(words) == len(invocation.args):
         return None
     if capture := config.pluginmanager.getplugin("capturemanager"):
@@ -77,22 +83,12 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     return pytest.main(words, invocation.plugins)
 
 
-def _with_paths_attached(words: Sequence[str], directory: Path) -> list[str]:
-    attached: list[str] = []
-    for word in words:
-        if attached and attached[-1] in _PATH_OPTIONS and os.path.exists(directory / word):  # noqa: PTH110
-            attached[-1] += f"={word}"
-        else:
-            attached.append(word)
-    return attached
-
-
 def pytest_configure(config: pytest.Config) -> None:
     for mark in _MARKS:
         config.addinivalue_line("markers", mark)
-    option = config.option
+    option, ours = config.option, options(config)
     parallel = getattr(option, "dist", "no") != "no" and len(getattr(option, "tx", ())) > 1
-    if parallel and (option.cluster_kubeconfig or option.cluster_provider == "existing"):
+    if parallel and (ours.cluster_kubeconfig or ours.cluster_provider == "existing"):
         raise pytest.UsageError(
             "-n cannot be used on an existing cluster: tests change nodes and classes, so each worker needs "
             "a cluster of its own. Drop -n, or use another provider."
@@ -101,7 +97,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(trylast=True)  # after -m and -k, which must not quietly drop one
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    wanted = {name.strip() for names in config.option.behaviour for name in names.split(",")}
+    wanted = {name.strip() for names in options(config).behaviour for name in names.split(",")}
     if not wanted:
         return
     if unknown := wanted - {name for item in items for name in behaviours_of(item)}:

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.plugin._session import LEFT_BEHIND
+from harness.plugin._spellings import options
 from harness.terminal import table
 from harness.verdict import EXIT_BAD_INPUT, Verdict
 
@@ -34,7 +35,7 @@ def pytest_report_teststatus(
 
 class Tally:
     def __init__(self, config: pytest.Config) -> None:
-        self._strict = bool(config.option.cluster_strict)
+        self._strict = bool(options(config).cluster_strict)
         self._reports: dict[str, pytest.TestReport] = {}  # for each test, the one that settled its verdict
         self._other_failures = 0
         self._skipped_modules: list[str] = []

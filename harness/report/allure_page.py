@@ -20,7 +20,6 @@ RESULTS = "allure-results"
 _ALLURE_VERSION = "3.18.0"
 _NODE = "nodejs ==22.22.3"
 _SECONDS = 300
-_SUBJECTS = ("cluster", "Armada")  # the parameters in which a result says what it was run against
 # The browser enforces this, whatever a script in the page or in an attachment would like to load.
 _POLICY = (
     '<meta http-equiv="Content-Security-Policy" '
@@ -57,13 +56,15 @@ def _subjects_of(results: Path) -> str:
     seen: dict[str, set[str]] = {}
     for path in results.glob("*-result.json"):
         try:
-            parameters = json.loads(path.read_bytes()).get("parameters", ())
+            result = json.loads(path.read_bytes())
         except ValueError:
             continue  # cut short by a kill
-        for parameter in parameters:
-            if parameter["name"] in _SUBJECTS:
+        # The label `subject` names a further parameter that says what the test was run against.
+        subjects = [label["value"] for label in result.get("labels", ()) if label["name"] == "subject"]
+        for parameter in result.get("parameters", ()):
+            if parameter["name"] in ("cluster", *subjects):
                 seen.setdefault(parameter["name"], set()).add(" ".join(parameter["value"].strip("'").split()))
-    return "".join(f"{name}={'; '.join(sorted(seen[name]))}\n" for name in _SUBJECTS if name in seen)
+    return "".join(f"{name}={'; '.join(sorted(seen[name]))}\n" for name in sorted(seen))
 
 
 def _confined(html: str) -> str:

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.conformance
 
 def pytest_generate_tests(metafunc):
     """The bundled scheduler takes each setting in turn. An installation has the one that it has."""
-    bundled = not metafunc.config.option.armada_url
+    bundled = not metafunc.config.option.kube_harness_armada_url
     if bundled and metafunc.function is test_the_override_decides_the_pods_kubernetes_class:
         settings, names = ["armada-default", "", None], ["armada-default", "empty", "left out"]
         metafunc.parametrize("armada_class_override", settings, ids=names)

@@ -30,7 +30,7 @@ def test_queues_compete_by_the_rules_while_a_node_is_lost(armada, cluster, expec
                 queue.submit(*wave(dice, f"{phase}-{number}-{queue.name[-1]}", size))
             armada.settle()
 
-    dice = random.Random(pytestconfig.option.chaos_seed)
+    dice = random.Random(pytestconfig.option.kube_harness_chaos_seed)
     doomed = armada.node(slots=SLOTS)
     size = doomed.requests(1)
     queues = [armada.queue("a"), armada.queue("b"), armada.queue("c", factor=2)]

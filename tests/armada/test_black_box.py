@@ -1,7 +1,7 @@
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-OUTSIDE = ("suites/**/*.py", "harness/subjects/armada/client/*.py", "harness/checkers/armada*.py")
+OUTSIDE = ("suites/**/*.py", "harness/subjects/armada/client/*.py", "harness/subjects/armada/checkers/*.py")
 
 
 def test_nothing_that_judges_the_scheduler_imports_it():

@@ -3,10 +3,10 @@
 import pytest
 
 from harness.checkers import check
-from harness.checkers.armada_gangs import ArmadaGangs
-from harness.checkers.armada_jobs import ArmadaLifeCycles, ArmadaVictims
-from harness.checkers.armada_shares import ArmadaShares
 from harness.history import History, Record
+from harness.subjects.armada.checkers.gangs import ArmadaGangs
+from harness.subjects.armada.checkers.jobs import ArmadaLifeCycles, ArmadaVictims
+from harness.subjects.armada.checkers.shares import ArmadaShares
 
 FAIR_SHARE = "Preempted by scheduler using fair share preemption - preempting job x"
 

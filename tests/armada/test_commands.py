@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from harness.cli import armada as command
 from harness.errors import HarnessError
+from harness.subjects.armada import command
 from tests.armada.paper import node
 
 JOB = """\

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from harness.cli.main import _COMMANDS
+from harness.cli.main import commands as all_commands
 from harness.providers.profile import load_profile
 from harness.rehearse.nodes import parse_pool
 from harness.rehearse.plan import parse_plan
@@ -18,6 +18,8 @@ from tests.docs.manual import ROOT, blocks, commands, each, in_prose, shell_line
 
 OPTION = re.compile(r"(?<![\w-])--[a-zA-Z][\w-]*")
 OPTIONS_OF_OTHER_PROGRAMS = {"--controllers", "--flag", "--image"}
+_COMMANDS = all_commands()
+MODULES = {"armada": "harness.subjects.armada.command"}
 
 
 class Parsed(Exception):
@@ -27,7 +29,7 @@ class Parsed(Exception):
 @pytest.fixture
 def parse(pytester, monkeypatch):
     def with_argparse(name, arguments):
-        module = importlib.import_module(f"harness.cli.{name}")
+        module = importlib.import_module(MODULES.get(name, f"harness.cli.{name}"))
         assert ".parse_args(" in inspect.getsource(module), f"nothing would stop `{name}` from running"
         real = argparse.ArgumentParser.parse_args
 
@@ -104,7 +106,7 @@ def test_each_option_that_the_text_names_exists(pytester, capsys):
     usages = [[name] for name in _COMMANDS if name != "run"] + [["armada", *verb] for verb in armada]
     for name, *verb in usages:
         with suppress(SystemExit):
-            importlib.import_module(f"harness.cli.{name.replace('-', '_')}").main([*verb, "--help"])
+            _COMMANDS[name].main([*verb, "--help"])
     scripts = [*ROOT.glob("benchmarks/**/*.py"), *ROOT.glob("scripts/*.py"), ROOT / ".ci/cgroup2"]
     known = OPTION.findall(pytest_help + capsys.readouterr().out + "".join(s.read_text() for s in scripts))
 

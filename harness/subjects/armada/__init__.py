@@ -12,9 +12,11 @@ if TYPE_CHECKING:
 else:
     __getattr__ = _lazy_names(__name__)
 
-# gRPC's fork handlers only chatter, or stall, when this process starts another program.
-os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
-os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+
+def _quieten_grpc() -> None:
+    """Its fork handlers only chatter, or stall. Not on import: every pytest run loads this package."""
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
 
 def require_extra() -> None:

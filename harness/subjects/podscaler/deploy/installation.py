@@ -18,6 +18,7 @@ from harness.kube.nodes import lists_image
 from harness.kube.objects import dig, name_of
 from harness.kube.pods import is_ready
 from harness.pki import Authority
+from harness.plugin._spellings import options
 from harness.subjects.podscaler.cache.usage import FAMILIES, usage_path
 from harness.subjects.podscaler.deploy import manifests
 from harness.subjects.podscaler.deploy.image import Image, named_image, own_image
@@ -187,7 +188,7 @@ def install(
     cache: Mapping[str, str] | None = None,
 ) -> Installation:
     """Install the pod-scaler that pytest's options ask for."""
-    option = config.option
+    option = options(config)
     image = named_image(option.pod_scaler_image) if option.pod_scaler_image else None
     return Installation(cluster, flags=flags, cache=cache, image=image, overrides=option.pod_scaler_flag)
 

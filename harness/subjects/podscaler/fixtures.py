@@ -2,9 +2,11 @@
 
 import pytest
 
+from harness.plugin._spellings import adder
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    add = parser.getgroup("kube-harness").addoption
+    add = adder(parser)
     add(
         "--pod-scaler-image",
         metavar="IMAGE|ARCHIVE",

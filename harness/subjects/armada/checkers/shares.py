@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
-from harness.checkers.armada_jobs import ENDS
 from harness.checkers.core.checker import Checker
 from harness.checkers.core.coverage import Coverage
 from harness.checkers.core.order import Moment
@@ -18,6 +17,7 @@ from harness.history import Record
 from harness.kube.objects import Json, dig, has_condition, labels_of, name_of, uid_of
 from harness.kube.pods import effective_resources, is_finished, node_of, total
 from harness.kube.quantity import Amounts, parse_amounts
+from harness.subjects.armada.checkers.jobs import ENDS
 
 _RESOURCES = ("cpu", "memory", "ephemeral-storage", "nvidia.com/gpu")
 _LEAST_CHARGE = parse_amounts({"cpu": "1", "memory": "200Mi"})

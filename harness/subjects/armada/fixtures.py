@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from harness.errors import HarnessError
+from harness.plugin._spellings import adder, options
 from harness.terminal import progress
 from harness.verdict import EXIT_BAD_INPUT
 
@@ -29,7 +30,7 @@ _ABOUT_AN_INSTALLATION = ("ca", "credentials", "guest_credentials", "class", "cl
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    add = parser.getgroup("kube-harness-armada", "Armada (kube-harness)").addoption
+    add = adder(parser)
     add("--armada-url", metavar="HOST:PORT", help="test this installation, not the bundled scheduler")
     add("--armada-ca", type=Path, metavar="FILE", help="trust this authority for TLS")
     add("--armada-credentials", type=Path, metavar="FILE", help="holds USER:PASSWORD, or a bearer token")
@@ -43,7 +44,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
     """Find a wrong option or a dead endpoint once, before any test."""
     try:
-        _check(config.option)
+        _check(options(config))
     except HarnessError as error:
         progress(f"kube-harness: {error}")
         return EXIT_BAD_INPUT
@@ -97,7 +98,7 @@ def armada(
 
     from harness.subjects.armada.client.scenario import open_armada
 
-    option = request.config.option
+    option = options(request.config)
     with (
         nullcontext(_installation(option))
         if option.armada_url
@@ -105,6 +106,7 @@ def armada(
     ) as target:
         request.node.user_properties.append((_PROPERTY, target.label))
         allure.dynamic.parameter("Armada", target.label)
+        allure.dynamic.label("subject", "Armada")  # puts that parameter on the report's first page
         with open_armada(target, cluster, namespace) as opened:
             request.node.stash[_ARMADA] = opened
             yield opened
@@ -112,9 +114,9 @@ def armada(
 
 
 def declared_override(config: pytest.Config) -> str | None:
-    if config.option.armada_keep_class:
+    if options(config).armada_keep_class:
         return None
-    override: str | None = config.option.armada_class_override
+    override: str | None = options(config).armada_class_override
     return _STOCK_OVERRIDE if override is None else override
 
 

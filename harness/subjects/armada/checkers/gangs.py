@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from harness.checkers.armada_jobs import ENDS
 from harness.checkers.core.checker import Checker
 from harness.checkers.core.coverage import Coverage
 from harness.checkers.core.order import Moment
 from harness.history import Record
 from harness.kube.objects import Json
+from harness.subjects.armada.checkers.jobs import ENDS
 
 
 @dataclass
