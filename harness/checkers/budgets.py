@@ -1,6 +1,7 @@
 """No eviction overspends a disruption budget. Health is counted from the pods, not read from the status."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from harness.checkers.core.checker import Checker
@@ -20,7 +21,7 @@ from harness.kube.objects import (
 )
 from harness.kube.pods import EVICTION, disruption_of, is_ready, phase_of
 from harness.kube.selectors import selects
-from harness.model.budgets import counts_replicas, desired_healthy
+from harness.model.budgets import desired_healthy, expected_pods
 from harness.model.names import path_of
 from harness.terminal import table
 
@@ -92,15 +93,13 @@ class Budgets(Checker):
                 pod for pod in pods if pod and selects(budget["spec"].get("selector"), labels_of(pod))
             ]
             healthy = sum(is_ready(pod) and uid_of(pod) not in evicted for pod in selected)
-            expected = (
-                self._replicas(budget, selected, now) if counts_replicas(budget["spec"]) else len(selected)
+            expected = expected_pods(
+                budget["spec"], len(selected), partial(self._replicas, budget, selected, now)
             )
             yield _Count(selected, healthy, desired_healthy(budget["spec"], expected) if expected else None)
 
     def _replicas(self, budget: Json, pods: Collection[Json], now: Moment) -> int:
         """The fewest replicas that the pods' owners may have asked for."""
-        if not budget["spec"].keys() & {"minAvailable", "maxUnavailable"}:
-            return 0
         scales: dict[str, int] = {}
         for uid in {owner["uid"] for pod in pods if (owner := controller_of(pod))}:
             versions = self._versions_of(uid, budget, now)

@@ -8,6 +8,7 @@ from harness.kube.pods import pod_spec_of
 _CONTAINER_FIELDS = ("name", "image", "resources", "restartPolicy", "resizePolicy", "ports")
 _OWN_ANNOTATION = re.compile(
     r"(?!kubectl\.)([a-z0-9.-]+\.)?(kubernetes\.io|k8s\.io|kube-harness\.test)/(?!change-cause)"
+    r"|deprecated\.daemonset\.template\.generation$"
 )
 
 

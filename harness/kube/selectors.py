@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from harness.kube.objects import Json
+from harness.kube.objects import Json, dig
 
 
 def selects(selector: Json | None, labels: Mapping[str, str]) -> bool:
@@ -14,6 +14,13 @@ def selects(selector: Json | None, labels: Mapping[str, str]) -> bool:
     ) and all(
         requirement_holds(requirement, labels) for requirement in selector.get("matchExpressions") or ()
     )
+
+
+def selector_terms(selector: Json | None) -> list[Json]:
+    """A label selector as a list of requirements."""
+    labels = dig(selector, "matchLabels") or {}
+    plain = [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()]
+    return plain + (dig(selector, "matchExpressions") or [])
 
 
 def requirement_holds(requirement: Json, labels: Mapping[str, str]) -> bool:

@@ -1,17 +1,19 @@
 """The defaults and bounds that a LimitRange gives a pod."""
 
+import copy
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from harness.kube.objects import Json, dig
+from harness.kube.objects import Json, dig, name_of
 from harness.kube.pods import containers_of, effective_resources
 from harness.kube.quantity import Amounts, format_quantity, parse_amounts
 
 _ANNOTATION = "kubernetes.io/limit-ranger"
 _CLAUSE = re.compile(r"(?P<resources>[^;:]+) (?P<side>request|limit) for (?:init )?container (?P<name>[^;]+)")
-_DEFAULTS = {"requests": "defaultRequest", "limits": "default"}
+# The fields of a range that fill each side. The last one that is written wins, as when a range is stored.
+_DEFAULTS = {"requests": ("min", "max", "default", "defaultRequest"), "limits": ("max", "default")}
 
 
 class Slot(NamedTuple):
@@ -44,9 +46,26 @@ def defaults(pod: Json, limit_range: Json) -> dict[Slot, Fraction]:
         Slot(container["name"], side, resource): amount
         for entry in _entries(limit_range, "Container")
         for container in containers_of(pod["spec"])
-        for side, field in _DEFAULTS.items()
+        for side, fields in _DEFAULTS.items()
+        for field in fields
         for resource, amount in parse_amounts(entry.get(field)).items()
     }
+
+
+def with_defaults(pod: Json, limit_ranges: Iterable[Json]) -> tuple[Json, dict[Slot, str]]:
+    """A pod or template as admission completes it, and the name of the range that filled each slot."""
+    pod, sources = copy.deepcopy(pod), {}
+    containers = {container["name"]: container for container in containers_of(pod["spec"])}
+    for container in containers.values():
+        limits, requests = (dig(container, "resources", side) or {} for side in ("limits", "requests"))
+        container["resources"] = {"limits": limits, "requests": limits | requests}
+    for limit_range in limit_ranges:
+        for slot, amount in defaults(pod, limit_range).items():
+            stated = containers[slot.container]["resources"][slot.side]
+            if slot.resource not in stated:
+                stated[slot.resource] = format_quantity(amount, slot.resource)
+                sources[slot] = name_of(limit_range)
+    return pod, sources
 
 
 def defaulted(pod: Json) -> set[Slot]:

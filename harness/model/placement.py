@@ -1,20 +1,21 @@
-"""The scheduler's filters, reduced to the arithmetic of `rules.preemption`."""
+"""The scheduler's filters that look at other pods: as typed failures, and as `preemption`'s arithmetic."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
 
 from harness.kube.objects import Json, dig, is_terminating, labels_of, name_of, namespace_of, uid_of
-from harness.kube.placement import hard_spreads, pod_term_selects, pod_terms
-from harness.kube.pods import containers_of, effective_resources, is_finished, node_of, priority_of
+from harness.kube.placement import hard_spreads, pod_terms
+from harness.kube.pods import effective_resources, is_finished, node_of, priority_of
 from harness.kube.quantity import parse_amounts
 from harness.kube.selectors import selects
 from harness.model.names import path_of
-from harness.model.node_filters import accepts, is_wanted, tolerates_taints
+from harness.model.node_filters import Filter, FilterFailure, accepts, barring_taints, selects_node
 from harness.model.preemption import Site
 from harness.model.reprieve import Amounts, Resident
+from harness.model.versions import LATEST, Rule, Version, holds
 
 _BOUNDLESS = 1 << 62
 
@@ -48,32 +49,31 @@ class Pod:
         return self.uid, self.started, is_terminating(self.body), labels, tuple(self.requests.items())
 
     @cached_property
-    def host_ports(self) -> list[Json]:
-        ports = (port for one in containers_of(self.body["spec"]) for port in one.get("ports") or ())
-        return [port for port in ports if port.get("hostPort")]
-
-    @cached_property
     def repels(self) -> list[Json]:
         return pod_terms(self.body["spec"], "podAntiAffinity")
+
+
+Placed = Sequence[tuple[Json, Pod]]  # each bound pod, after its node
 
 
 class Demand:
     """What one waiting pod needs of a node, given the cluster around that node."""
 
-    def __init__(self, pod: Pod, nodes: Sequence[Json], placed: Sequence[tuple[Json, Pod]]) -> None:
+    def __init__(self, pod: Pod, nodes: Sequence[Json], placed: Placed, version: Version = LATEST) -> None:
         spec = pod.body["spec"]
         self.pod = pod
         self.resources = list(pod.requests)
-        self._nodes = nodes
+        self._version = version
+        self._ports = host_ports(spec, version)
         self._seeks = pod_terms(spec, "podAffinity")
-        self._spreads = hard_spreads(spec)
-        self.is_topological = bool(
-            self._seeks
-            or self._spreads
-            or pod.repels
-            or any(any(self._clashes(other)) for _, other in placed)
-        )
-        self._placed = placed if self.is_topological else ()
+        self._spreads = [_Spread(rule, pod, nodes, placed) for rule in hard_spreads(spec)]
+        # By topology key and value: the pods that anti-affinity keeps this one from, with their nodes.
+        self._rivals: defaultdict[tuple[str, str | None], list[tuple[str, Pod]]] = defaultdict(list)
+        for where, other in placed:
+            for key in self._clashes(other):
+                self._rivals[key, labels_of(where).get(key)].append((name_of(where), other))
+        self._company = {name_of(where): where for where, other in placed if self._is_sought(other)}
+        self.is_topological = bool(self._seeks or self._spreads or pod.repels or self._rivals)
 
     @property
     def unmodelled(self) -> str | None:
@@ -91,45 +91,59 @@ class Demand:
 
     def competes_with(self, other: Pod) -> bool:
         wants_the_same = any(resource in other.requests for resource in self.resources[1:])
-        return wants_the_same or _share_a_port(self.pod, other) or any(self._clashes(other))
+        return wants_the_same or bool(self._port_taken_by(other)) or any(self._clashes(other))
+
+    def failures(self, node: Json, pods: Sequence[Pod]) -> Iterator[FilterFailure]:
+        """How the pods around keep this one off the node, resources aside. `pods` are those on the node."""
+        for other in pods:
+            if port := self._port_taken_by(other):
+                yield FilterFailure(Filter.HOST_PORT, port, [other.body])
+        for term in self.pod.repels:
+            key = term["topologyKey"]
+            near = self._rivals.get((key, labels_of(node)[key]), ()) if key in labels_of(node) else ()
+            if shunned := [other.body for _, other in near if _term_selects(term, self.pod, other)]:
+                yield FilterFailure(Filter.ANTI_AFFINITY, term, shunned)
+        for _, other in self._rivals_near(node):
+            for term in other.repels:
+                if _term_selects(term, other, self.pod):
+                    yield FilterFailure(Filter.EXISTING_ANTI_AFFINITY, term, [other.body])
+        yield from (FilterFailure(Filter.AFFINITY, term) for term in self._unmet_affinity(node, pods))
+        for spread in self._spreads:
+            yield from spread.failures(node, pods)
 
     def is_open(self, node: Json) -> bool:
         """Whether the node passes the filters that removing pods from it cannot change."""
-        keys = {rule["topologyKey"] for rule in (*self._spreads, *self._seeks)}
         return (
             accepts(node, self.pod.body)
-            and keys <= labels_of(node).keys()
-            and not any(
-                _together(node, where, key)
-                for where, other in self._elsewhere(node)
-                for key in self._clashes(other)
-            )
+            and all(spread.key in labels_of(node) for spread in self._spreads)
+            and all(term["topologyKey"] in labels_of(node) for term in self._seeks)
+            and all(where == name_of(node) for where, _ in self._rivals_near(node))
         )
 
     def site(self, node: Json, pods: Sequence[Pod], budgets: Sequence[Json]) -> Site | None:
         """The node as the preemptor finds it, or None if it lacks the company that the preemptor requires."""
-        if self._seeks and not self._has_company(node, pods):
-            return None
+        if self._unmet_affinity(node, [pod for pod in pods if pod.priority >= self.pod.priority]):
+            return None  # affinity must hold with every lower pod gone
         allocatable = parse_amounts(dig(node, "status", "allocatable"))
-        room = [
+        capacity = [
             math.ceil(allocatable.get(name, 0) * 1000) - self.pod.requests[name] for name in self.resources
         ]
-        room += [0, *(self._spread_room(rule, node) for rule in self._spreads)]
+        capacity += [0, *(spread.capacity(node) for spread in self._spreads)]
         residents = tuple(
             Resident(pod.uid, pod.priority, pod.started, self._takes(pod, node), self._budgets(pod, budgets))
             for pod in pods
         )
         allowances = {path_of(one): dig(one, "status", "disruptionsAllowed") or 0 for one in budgets}
-        return Site(name_of(node), tuple(room), residents, allowances)
+        return Site(name_of(node), tuple(capacity), residents, allowances)
 
     def _takes(self, other: Pod, node: Json) -> Amounts:
-        clashes = _share_a_port(self.pod, other) or any(
+        clashes = bool(self._port_taken_by(other)) or any(
             key in labels_of(node) for key in self._clashes(other)
         )
         return (
             *(other.requests.get(name, 0) for name in self.resources),
             int(clashes),
-            *(int(self._counts_towards(rule, other)) for rule in self._spreads),
+            *(int(spread.counts(other)) for spread in self._spreads),
         )
 
     def _budgets(self, other: Pod, budgets: Sequence[Json]) -> frozenset[str]:
@@ -137,60 +151,81 @@ class Demand:
             return frozenset()
         return frozenset(path_of(one) for one in budgets if covers(one, other.body))
 
-    def _elsewhere(self, node: Json) -> Iterator[tuple[Json, Pod]]:
-        return ((where, other) for where, other in self._placed if name_of(where) != name_of(node))
+    def _port_taken_by(self, other: Pod) -> Json | None:
+        taken = host_ports(other.body["spec"], self._version) if self._ports else ()
+        return conflicting_port(self._ports, taken)
 
     def _clashes(self, other: Pod) -> Iterator[str]:
         """The topology keys by which anti-affinity, in either direction, keeps the two pods apart."""
         for owner, target in ((self.pod, other), (other, self.pod)):
-            yield from (
-                term["topologyKey"]
-                for term in owner.repels
-                if pod_term_selects(term, owner.body, target.body)
-            )
+            yield from (term["topologyKey"] for term in owner.repels if _term_selects(term, owner, target))
 
-    def _has_company(self, node: Json, pods: Sequence[Pod]) -> bool:
-        """Affinity must hold with every lower pod gone. The first pod of a group may count on itself."""
-        staying = [(node, pod) for pod in pods if pod.priority >= self.pod.priority]
-        company = [where for where, other in (*staying, *self._elsewhere(node)) if self._is_sought(other)]
-        if not company:
-            return self._is_sought(self.pod)
-        return all(
-            any(_together(node, where, term["topologyKey"]) for where in company) for term in self._seeks
-        )
+    def _rivals_near(self, node: Json) -> Iterator[tuple[str, Pod]]:
+        return (rival for domain in labels_of(node).items() for rival in self._rivals.get(domain, ()))
+
+    def _unmet_affinity(self, node: Json, pods: Sequence[Pod]) -> list[Json]:
+        """Only a pod that meets every term counts. The first pod of a group may count on itself."""
+        company = [where for name, where in self._company.items() if name != name_of(node)]
+        if any(map(self._is_sought, pods)) or (not company and self._is_sought(self.pod)):
+            company.append(node)
+        return [
+            term
+            for term in self._seeks
+            if not any(_together(node, one, term["topologyKey"]) for one in company)
+        ]
 
     def _is_sought(self, other: Pod) -> bool:
-        return all(pod_term_selects(term, self.pod.body, other.body) for term in self._seeks)
+        return bool(self._seeks) and all(_term_selects(term, self.pod, other) for term in self._seeks)
 
-    def _spread_room(self, rule: Json, node: Json) -> int:
-        """How many matching pods may stay on the node before the skew is too great."""
-        key = rule["topologyKey"]
-        eligible = {name_of(one): labels_of(one)[key] for one in self._nodes if self._spreads_over(rule, one)}
-        counts = Counter(dict.fromkeys(eligible.values(), 0))
-        counts.update(
-            eligible[name_of(where)]
-            for where, other in self._elsewhere(node)
-            if name_of(where) in eligible and self._counts_towards(rule, other)
-        )
-        too_few_domains = len(counts) < rule.get("minDomains", 1)
-        nearby = counts.pop(labels_of(node)[key], 0)
-        emptiest = 0 if too_few_domains else min(counts.values(), default=_BOUNDLESS)
-        return int(rule["maxSkew"]) + emptiest - nearby - self._counts_towards(rule, self.pod)
 
-    def _spreads_over(self, rule: Json, node: Json) -> bool:
+class _Spread:
+    """One hard topology spread constraint of a pod, with the matching pods counted once."""
+
+    def __init__(self, rule: Json, pod: Pod, nodes: Sequence[Json], placed: Placed) -> None:
+        self.key: str = rule["topologyKey"]
+        self._rule = rule
+        self._pod = pod
+        self._domains = {name_of(node): labels_of(node)[self.key] for node in nodes if self._is_over(node)}
+        self._by_node = Counter(name_of(where) for where, other in placed if self.counts(other))
+        self._by_domain: Counter[str] = Counter()
+        for name, domain in self._domains.items():
+            self._by_domain[domain] += self._by_node[name]
+        self._lacks_domains = len(self._by_domain) < rule.get("minDomains", 1)
+
+    def counts(self, other: Pod) -> bool:
+        own, labels = labels_of(self._pod.body), labels_of(other.body)
         return (
-            all(one["topologyKey"] in labels_of(node) for one in self._spreads)
-            and (rule.get("nodeAffinityPolicy") == "Ignore" or is_wanted(node, self.pod.body))
-            and (rule.get("nodeTaintsPolicy") != "Honor" or tolerates_taints(node, self.pod.body))
-        )
-
-    def _counts_towards(self, rule: Json, other: Pod) -> bool:
-        own, labels = labels_of(self.pod.body), labels_of(other.body)
-        return (
-            namespace_of(other.body) == namespace_of(self.pod.body)
+            namespace_of(other.body) == namespace_of(self._pod.body)
             and not is_terminating(other.body)
-            and selects(rule.get("labelSelector") or None, labels)
-            and all(labels.get(key) == own[key] for key in rule.get("matchLabelKeys") or () if key in own)
+            and selects(self._rule.get("labelSelector") or None, labels)
+            and all(
+                labels.get(key) == own[key] for key in self._rule.get("matchLabelKeys") or () if key in own
+            )
+        )
+
+    def capacity(self, node: Json) -> int:
+        """How many matching pods may stay on the node before the skew is too great."""
+        counts = self._by_domain.copy()
+        if name_of(node) in self._domains:
+            counts[self._domains[name_of(node)]] -= self._by_node[name_of(node)]
+        nearby = counts.pop(labels_of(node)[self.key], 0)
+        fewest = 0 if self._lacks_domains else min(counts.values(), default=_BOUNDLESS)
+        return int(self._rule["maxSkew"]) + fewest - nearby - self.counts(self._pod)
+
+    def failures(self, node: Json, pods: Sequence[Pod]) -> Iterator[FilterFailure]:
+        if self.key not in labels_of(node):
+            yield FilterFailure(Filter.TOPOLOGY_LABEL, self._rule)
+        elif sum(map(self.counts, pods)) > self.capacity(node):
+            fewest = 0 if self._lacks_domains else min(self._by_domain.values())
+            emptiest = [domain for domain, count in self._by_domain.items() if count == fewest]
+            yield FilterFailure(Filter.MAX_SKEW, self._rule, emptiest=emptiest, fewest=fewest)
+
+    def _is_over(self, node: Json) -> bool:
+        spec = self._pod.body["spec"]
+        return (
+            all(one["topologyKey"] in labels_of(node) for one in hard_spreads(spec))
+            and (self._rule.get("nodeAffinityPolicy") == "Ignore" or selects_node(spec, node))
+            and not (self._rule.get("nodeTaintsPolicy") == "Honor" and barring_taints(spec, node))
         )
 
 
@@ -212,11 +247,27 @@ def _together(one: Json, other: Json, key: str) -> bool:
     return key in labels_of(one) and labels_of(one)[key] == labels_of(other).get(key)
 
 
-def _share_a_port(one: Pod, other: Pod) -> bool:
+def _term_selects(term: Json, holder: Pod, other: Pod) -> bool:
+    """Whether a term of one pod is about another. A namespace selector is taken to match every namespace."""
+    namespaces = term.get("namespaces") or [namespace_of(holder.body)]
+    in_reach = "namespaceSelector" in term or namespace_of(other.body) in namespaces
+    return in_reach and selects(term.get("labelSelector"), labels_of(other.body))
+
+
+def host_ports(spec: Json, version: Version = LATEST) -> list[Json]:
+    """The ports that the scheduler reserves for a pod, or for one made from this template."""
+    initial = spec.get("initContainers") or () if holds(Rule.SIDECAR_HOST_PORTS, version) else ()
+    containers = [*(one for one in initial if one.get("restartPolicy") == "Always"), *spec["containers"]]
+    key = "containerPort" if spec.get("hostNetwork") else "hostPort"
+    ports = (port for one in containers for port in one.get("ports") or () if port.get(key))
+    return [{"protocol": "TCP", **port, "hostPort": port[key]} for port in ports]
+
+
+def conflicting_port(wanted: Sequence[Json], taken: Sequence[Json]) -> Json | None:
     def same(first: Json, second: Json) -> bool:
         addresses = {port.get("hostIP") or "0.0.0.0" for port in (first, second)}
-        return all(first.get(key) == second.get(key) for key in ("hostPort", "protocol")) and (
+        return all(first[key] == second[key] for key in ("hostPort", "protocol")) and (
             len(addresses) == 1 or "0.0.0.0" in addresses
         )
 
-    return any(same(first, second) for first in one.host_ports for second in other.host_ports)
+    return next((port for port in wanted if any(same(port, other) for other in taken)), None)

@@ -1,6 +1,6 @@
 """The victims and the node that the scheduler may choose.
 
-Every filter is reduced to arithmetic: a node has `room` in some dimensions once the preemptor is counted,
+Every filter is reduced to arithmetic: a node has `capacity` in some dimensions once the preemptor is counted,
 and each resident `takes` some of it. The scheduler's sort leaves ties in no defined order, so the answer
 is a set of outcomes.
 """
@@ -21,20 +21,20 @@ class Site:
     """A node as one preemptor finds it."""
 
     name: str
-    room: Amounts
+    capacity: Amounts
     residents: tuple[Resident, ...]
     allowances: Mapping[str, int] = field(default_factory=dict, hash=False)  # disruptions, by budget
 
     @property
     def fits(self) -> bool:
-        return min(without(self.room, self.residents), default=0) >= 0
+        return min(without(self.capacity, self.residents), default=0) >= 0
 
     def contenders(self, priority: int) -> list[Resident]:
         """The lower pods that bear on the outcome, the most important first.
 
         The rest take nothing that is short and share no budget with a pod that does, so they always stay.
         """
-        short = [left < 0 for left in without(self.room, self.residents)]
+        short = [left < 0 for left in without(self.capacity, self.residents)]
         lower = [pod for pod in self.residents if pod.priority < priority]
         in_the_way = {pod.id for pod in lower if any(compress(pod.takes, short))}
         budgets = {budget for pod in lower if pod.id in in_the_way for budget in pod.budgets}
@@ -85,14 +85,14 @@ def outcomes_on(
     """
     effort.spend(len(site.residents) + 1)
     lower = site.contenders(priority)
-    room = without(site.room, (pod for pod in site.residents if pod.priority >= priority))
-    if site.fits or min(room) < 0 or not {pod.id for pod in lower}.issuperset(including):
+    capacity = without(site.capacity, (pod for pod in site.residents if pod.priority >= priority))
+    if site.fits or min(capacity) < 0 or not {pod.id for pod in lower}.issuperset(including):
         return
     search = Reprieve(effort, including, {pod.id for pod in lower} if within is None else within)
     for violating in search.violating_sets(ties(lower), site.allowances):
         first = [pod for pod in lower if pod.id in violating]
         then = [pod for pod in lower if pod.id not in violating]
-        for victims in search.victim_sets([*ties(first), *ties(then)], room):
+        for victims in search.victim_sets([*ties(first), *ties(then)], capacity):
             yield Outcome(site.name, victims, violating.intersection(pod.id for pod in victims))
 
 

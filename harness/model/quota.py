@@ -28,6 +28,19 @@ def charge(pod: Json) -> Amounts:
     return usage
 
 
+def is_about_pods(name: str) -> bool:
+    """Whether `charge` is all that counts under this name."""
+    plain = name in ("pods", COUNTED_UNTIL_GONE, *_BARE)
+    return plain or (name.startswith(("requests.", "limits.", "hugepages-")) and name != "requests.storage")
+
+
+def exceeded(quota: Json, cost: Amounts, count: int = 1) -> Amounts:
+    """The usage with so many more objects of this cost, wherever that passes the ceiling."""
+    hard, used = (parse_amounts(dig(quota, "status", key)) for key in ("hard", "used"))
+    totals = {key: used.get(key, Fraction()) + count * cost[key] for key in hard if cost.get(key)}
+    return {key: total for key, total in totals.items() if total > hard[key]}
+
+
 def in_scope(quota: Json, pod: Json) -> bool:
     scopes = [{"scopeName": name, "operator": "Exists"} for name in dig(quota, "spec", "scopes") or ()]
     scopes += dig(quota, "spec", "scopeSelector", "matchExpressions") or ()

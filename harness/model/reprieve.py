@@ -31,7 +31,7 @@ class Effort:
 
 @dataclass(frozen=True)
 class Resident:
-    """A pod that holds room on a node."""
+    """A pod that holds capacity on a node."""
 
     id: str
     priority: int
@@ -45,10 +45,10 @@ class Resident:
         return -self.priority, self.started
 
 
-def without(room: Amounts, pods: Iterable[Resident]) -> Amounts:
+def without(capacity: Amounts, pods: Iterable[Resident]) -> Amounts:
     for pod in pods:
-        room = tuple(map(sub, room, pod.takes))
-    return room
+        capacity = tuple(map(sub, capacity, pod.takes))
+    return capacity
 
 
 def ties(pods: Sequence[Resident]) -> list[list[Resident]]:
@@ -92,21 +92,23 @@ class Reprieve:
                 for later in self.violating_sets(batches[1:], remaining):
                     yield later.union(pod.id for pod in violating)
 
-    def victim_sets(self, batches: Sequence[list[Resident]], room: Amounts) -> Iterator[tuple[Resident, ...]]:
+    def victim_sets(
+        self, batches: Sequence[list[Resident]], capacity: Amounts
+    ) -> Iterator[tuple[Resident, ...]]:
         """Put the batches back in turn. Within a batch the order is free, so any full packing may stay."""
         if not batches:
             yield ()
             return
         batch = batches[0]
-        if min(without(room, batch)) >= 0:
+        if min(without(capacity, batch)) >= 0:
             choices: Iterable[tuple[Resident, ...]] = [] if any(p.id in self.must_go for p in batch) else [()]
         else:
-            choices = self._left_out(self._twins(batch), room, _takes, self._may_stay)
+            choices = self._left_out(self._twins(batch), capacity, _takes, self._may_stay)
         for victims in choices:
-            if _none_fits(victims, batch, room, _takes):
+            if _none_fits(victims, batch, capacity, _takes):
                 gone = {pod.id for pod in victims}
                 for later in self.victim_sets(
-                    batches[1:], without(room, (p for p in batch if p.id not in gone))
+                    batches[1:], without(capacity, (p for p in batch if p.id not in gone))
                 ):
                     yield victims + later
 
@@ -126,18 +128,18 @@ class Reprieve:
     def _left_out(
         self,
         classes: Sequence[list[Resident]],
-        room: Amounts,
+        capacity: Amounts,
         size: Callable[[Resident], Amounts],
         counts: Callable[[Sequence[Resident]], range],
     ) -> Iterator[tuple[Resident, ...]]:
-        """For each choice of pods that fits the room, the pods that were not chosen."""
+        """For each choice of pods that fits the capacity, the pods that were not chosen."""
         self.effort.spend()
         if not classes:
             yield ()
             return
         twins = classes[0]
         for count in reversed(counts(twins)):
-            left = tuple(free - count * each for free, each in zip(room, size(twins[0]), strict=True))
+            left = tuple(free - count * each for free, each in zip(capacity, size(twins[0]), strict=True))
             if min(left) >= 0:
                 for others in self._left_out(classes[1:], left, size, counts):
                     yield (*twins[count:], *others)
@@ -150,12 +152,12 @@ def _takes(pod: Resident) -> Amounts:
 def _none_fits(
     left_out: Sequence[Resident],
     batch: Sequence[Resident],
-    room: Amounts,
+    capacity: Amounts,
     size: Callable[[Resident], Amounts],
 ) -> bool:
-    """Whether the rest of the batch leaves too little room for any pod that was left out."""
+    """Whether the rest of the batch leaves too little capacity for any pod that was left out."""
     for pod in batch:
-        room = tuple(map(sub, room, size(pod)))
+        capacity = tuple(map(sub, capacity, size(pod)))
     for pod in left_out:
-        room = tuple(map(add, room, size(pod)))
-    return not any(all(map(le, size(pod), room)) for pod in left_out)
+        capacity = tuple(map(add, capacity, size(pod)))
+    return not any(all(map(le, size(pod), capacity)) for pod in left_out)

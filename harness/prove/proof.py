@@ -10,7 +10,7 @@ from harness.terminal import table
 from harness.verdict import Verdict
 
 
-class Standing(StrEnum):
+class WorkloadStatus(StrEnum):
     """How one behaviour that must fail came out. Where its tests differ, the first of these counts."""
 
     CAUGHT = "failed, as it must"
@@ -28,27 +28,33 @@ class Proof:
     results: list[Result] = field(default_factory=list)
     healthy: Sequence[Result] = ()
 
-    def standing(self, behaviour: str) -> Standing:
-        found = (self._standing_of(result) for result in self.results if behaviour in result.behaviours)
-        return min(found, key=list(Standing).index, default=Standing.SKIPPED)
+    def status(self, behaviour: str) -> WorkloadStatus:
+        found = (self._workload_status(result) for result in self.results if behaviour in result.behaviours)
+        return min(found, key=list(WorkloadStatus).index, default=WorkloadStatus.SKIPPED)
 
-    def having(self, standing: Standing) -> list[str]:
-        return [behaviour for behaviour in self.profile.must_fail if self.standing(behaviour) == standing]
+    def having(self, status: WorkloadStatus) -> list[str]:
+        return [behaviour for behaviour in self.profile.must_fail if self.status(behaviour) == status]
 
     @property
     def verdict(self) -> Verdict:
         """Passed if every listed behaviour that can run here failed by its own check."""
-        standings = set(map(self.standing, self.profile.must_fail)) - {Standing.SKIPPED}
-        if standings == {Standing.CAUGHT}:
+        standings = set(map(self.status, self.profile.must_fail)) - {WorkloadStatus.SKIPPED}
+        if standings == {WorkloadStatus.CAUGHT}:
             return Verdict.PASSED
         return (
-            Verdict.FAILED if standings - {Standing.CAUGHT, Standing.INCONCLUSIVE} else Verdict.INCONCLUSIVE
+            Verdict.FAILED
+            if standings - {WorkloadStatus.CAUGHT, WorkloadStatus.INCONCLUSIVE}
+            else Verdict.INCONCLUSIVE
         )
 
-    def _standing_of(self, result: Result) -> Standing:
+    def _workload_status(self, result: Result) -> WorkloadStatus:
         if result.verdict != "failed":
-            return Standing[result.verdict.upper()]
-        return Standing.CAUGHT if result._replace(verdict="passed") in self.healthy else Standing.UNSOUND
+            return WorkloadStatus[result.verdict.upper()]
+        return (
+            WorkloadStatus.CAUGHT
+            if result._replace(verdict="passed") in self.healthy
+            else WorkloadStatus.UNSOUND
+        )
 
 
 def matrix(proofs: Sequence[Proof]) -> list[str]:
@@ -58,16 +64,16 @@ def matrix(proofs: Sequence[Proof]) -> list[str]:
             proof.profile.name,
             "+".join(dict.fromkeys(one.provider for one in proof.results if one.verdict != "skipped")),
             words[proof.verdict],
-            f"{len(proof.having(Standing.CAUGHT))} of {len(proof.profile.must_fail)}",
-            " ".join(proof.having(Standing.CAUGHT)),
+            f"{len(proof.having(WorkloadStatus.CAUGHT))} of {len(proof.profile.must_fail)}",
+            " ".join(proof.having(WorkloadStatus.CAUGHT)),
         )
         for proof in proofs
     ]
     exceptions = [
-        f"{proof.profile.name}: {behaviour} {standing}"
+        f"{proof.profile.name}: {behaviour} {status}"
         for proof in proofs
         for behaviour in proof.profile.must_fail
-        if (standing := proof.standing(behaviour)) != Standing.CAUGHT
+        if (status := proof.status(behaviour)) != WorkloadStatus.CAUGHT
     ]
     caught = sum(proof.verdict == Verdict.PASSED for proof in proofs)
     return [

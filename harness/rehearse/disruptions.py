@@ -10,8 +10,8 @@ from harness.kube.objects import dig, is_terminating, name_of
 from harness.kube.pods import is_finished
 from harness.rehearse import kinds
 from harness.rehearse.explain.budgets import explain_block
+from harness.rehearse.explain.pending import survey
 from harness.rehearse.explain.refusals import explain_refusal
-from harness.rehearse.explain.room import survey
 from harness.rehearse.findings import Ref, Report
 from harness.rehearse.judge import Judge, block_figures
 from harness.rehearse.simulation.bookkeeping import unscalable_pods
@@ -130,7 +130,7 @@ class Disruptions:
         others_serve = (owner := self._view.owner(pod)) and any(
             dig(each, "status", "phase") == "Running" for each in self._view.children(owner)
         )
-        return bool(others_serve) and not survey(self._view, pod).cramped
+        return bool(others_serve) and not survey(self._view, pod).insufficient
 
 
 def _must_leave(pod: Json) -> bool:

@@ -9,6 +9,7 @@ from harness.kube.objects import annotations_of, controller_of, dig
 from harness.kube.pods import PREEMPTION, disruption_of
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.kube.selectors import selects
+from harness.model.controllers import DEPLOYMENT_REVISION, workload_status
 from harness.rehearse import kinds
 from harness.rehearse.explain import budgets, priorities, refusals, selection
 from harness.rehearse.explain.webhooks import explain_deadlocks
@@ -19,7 +20,6 @@ from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, templa
 from harness.rehearse.simulation.admission import refusal_of
 from harness.rehearse.simulation.connection import Connection
 from harness.rehearse.simulation.settling import Settler
-from harness.rehearse.simulation.standing import DEPLOYMENT_REVISION, standing_of
 from harness.rehearse.simulation.store import Store
 from harness.rehearse.simulation.view import BUDGET, Happenings, View
 
@@ -114,10 +114,10 @@ class Judge:
         view, classes = self._view, self._view.all("PriorityClass")
         yield from self.shortages()
         for workload in sorted(view.workloads(), key=Ref.of):
-            standing = standing_of(view, workload)
-            if standing.outdated or workload["kind"] == "Job":
+            status = workload_status(view, workload)
+            if status.outdated or workload["kind"] == "Job":
                 yield from self._explain(Ref.of(workload))
-            elif inversion := priorities.explain_inversion(workload, standing.pods, classes):
+            elif inversion := priorities.explain_inversion(workload, status.pods, classes):
                 yield inversion
         refused = dict(self._store.refusals)
         for ref, manifest in self._store.manifests.items():

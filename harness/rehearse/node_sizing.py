@@ -8,9 +8,11 @@ from typing import NamedTuple
 from harness.kube import placement
 from harness.kube.nodes import HOSTNAME
 from harness.kube.objects import Json, dig, labels_of, namespace_of
-from harness.kube.pods import containers_of, total
+from harness.kube.pods import effective_resources, total
 from harness.kube.quantity import Amounts, format_quantity, parse_amounts
 from harness.kube.selectors import selects
+from harness.model.limit_ranges import with_defaults
+from harness.model.placement import conflicting_port, host_ports
 from harness.providers.sim.nodes import DEFAULT_PODS, simulated_node
 from harness.rehearse.inputs.manifest import template_labels, template_of
 from harness.rehearse.nodes import DISK, Pool
@@ -29,13 +31,12 @@ class _Member(NamedTuple):
 
 def fitting_pools(workloads: Sequence[tuple[Json, int]], limit_ranges: Sequence[Json] = ()) -> list[Pool]:
     """A pool for each way of selecting nodes, where any one node may be out while every workload surges."""
-    defaults = _default_requests(limit_ranges)
     groups: dict[tuple[tuple[str, str], ...], list[_Member]] = {(): []}
     daemons: list[Amounts] = []
     domains: set[str] = set()
     for workload, replicas in workloads:
         spec = template_of(workload)["spec"]
-        demand = demand_of(spec, defaults.get(namespace_of(workload)))
+        demand = demand_of(spec, [one for one in limit_ranges if namespace_of(one) == namespace_of(workload)])
         terms = [*placement.pod_terms(spec, "podAffinity"), *placement.pod_terms(spec, "podAntiAffinity")]
         domains |= {term["topologyKey"] for term in [*terms, *placement.hard_spreads(spec)]}
         members = groups.setdefault(tuple(sorted(_wanted_labels(spec).items())), [])
@@ -51,32 +52,22 @@ def fitting_pools(workloads: Sequence[tuple[Json, int]], limit_ranges: Sequence[
     return pools
 
 
-def demand_of(spec: Json, defaults: Json | None = None) -> Amounts:
-    """At least what a pod will request. In a template, a limit stands in for an absent request."""
-    stated = [container.get("resources", {}) for container in containers_of(spec)]
-    requests = [(defaults or {}) | each.get("limits", {}) | each.get("requests", {}) for each in stated]
-    whole_pod = dig(spec, "resources", "requests") or dig(spec, "resources", "limits")
-    return total(map(parse_amounts, requests)) | parse_amounts(whole_pod) | {"pods": Fraction(1)}
-
-
-def _default_requests(limit_ranges: Sequence[Json]) -> dict[str | None, Json]:
-    defaults: dict[str | None, Json] = {}
-    for limit_range in limit_ranges:
-        for entry in dig(limit_range, "spec", "limits") or ():
-            for key in ("min", "max", "default", "defaultRequest") if entry["type"] == "Container" else ():
-                defaults.setdefault(namespace_of(limit_range), {}).update(entry.get(key, {}))
-    return defaults
+def demand_of(spec: Json, limit_ranges: Sequence[Json] = ()) -> Amounts:
+    """At least what a pod of this template will request. A pod-level limit may stand in for a request."""
+    pod, _ = with_defaults({"spec": spec}, limit_ranges)
+    whole_pod = parse_amounts(dig(spec, "resources", "limits")) | parse_amounts(
+        dig(spec, "resources", "requests")
+    )
+    return effective_resources(pod["spec"]) | whole_pod | {"pods": Fraction(1)}
 
 
 def _count(members: Sequence[_Member]) -> int:
     def clash(one: _Member, other: _Member) -> bool:
         terms = placement.pod_terms(one.spec, "podAntiAffinity")
         shuns = any(selects(term.get("labelSelector"), other.labels) for term in terms)
-        return shuns or bool(placement.host_ports(one.spec) & placement.host_ports(other.spec))
+        return shuns or bool(conflicting_port(host_ports(one.spec), host_ports(other.spec)))
 
-    loners = (
-        m for m in members if placement.pod_terms(m.spec, "podAntiAffinity") or placement.host_ports(m.spec)
-    )
+    loners = (m for m in members if placement.pod_terms(m.spec, "podAntiAffinity") or host_ports(m.spec))
     crowds = (sum(other.replicas for other in members if other is one or clash(one, other)) for one in loners)
     pods = sum(member.replicas for member in members)
     return max(

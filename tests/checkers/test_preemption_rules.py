@@ -84,7 +84,7 @@ def walk(site, order):
     present = [pod for pod in site.residents if pod not in order]
 
     def fits(pods):
-        return all(sum(pod.takes[i] for pod in pods) <= room for i, room in enumerate(site.room))
+        return all(sum(pod.takes[i] for pod in pods) <= room for i, room in enumerate(site.capacity))
 
     if not fits(present):
         return None

@@ -10,7 +10,7 @@ from harness import providers
 from harness.cli.main import main
 from harness.documents import parse_documents
 from harness.errors import HarnessError
-from harness.kube.placement import selects_node
+from harness.model.node_filters import selects_node
 from harness.rehearse.findings import Ref, Report
 from harness.rehearse.inputs.intake import bundle_of
 from harness.rehearse.inputs.sources import read_source

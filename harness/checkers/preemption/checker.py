@@ -20,6 +20,7 @@ from harness.kube.objects import Json, name_of, uid_of
 from harness.model.names import path_of
 from harness.model.placement import Pod
 from harness.model.reprieve import TooManyTies
+from harness.model.versions import parse_version
 
 
 @dataclass
@@ -110,8 +111,9 @@ class Preemption(Checker):
             self._judge_without_preemptor(victim, node)
             return
         scenes, doubt = [], None
+        version = parse_version(self.about.get("kubernetes"))
         for ghosts, suspect in product((False, True), suspects):
-            scene = Scene(self._past, suspect, victim.marked, self.lag, ghosts=ghosts)
+            scene = Scene(self._past, suspect, victim.marked, self.lag, ghosts=ghosts, version=version)
             scenes.append(scene)
             group = {member.pod.uid for member in self._group(victim, scene)}
             try:

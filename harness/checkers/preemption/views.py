@@ -16,6 +16,7 @@ from harness.kube.quantity import parse_quantity
 from harness.model.placement import Demand, Pod, advises_scheduler, covers
 from harness.model.preemption import Site
 from harness.model.reprieve import Effort
+from harness.model.versions import Version
 
 
 class Past(NamedTuple):
@@ -28,7 +29,7 @@ class Scene:
     """The cluster around one preemptor at the moment when its first victim was marked."""
 
     def __init__(
-        self, past: Past, preemptor: Timeline[Pod], now: Moment, lag: float, *, ghosts: bool
+        self, past: Past, preemptor: Timeline[Pod], now: Moment, lag: float, *, ghosts: bool, version: Version
     ) -> None:
         """`ghosts` are pods that were deleted unbound, which the scheduler may have placed anywhere first."""
         self.now = now
@@ -54,7 +55,7 @@ class Scene:
             for pod in self._occupancy[name].bound(name, now.position)
         ]
         self.size = len(placed)
-        self.demand = Demand(self.preemptor, list(nodes.values()), placed)
+        self.demand = Demand(self.preemptor, list(nodes.values()), placed, version)
 
     @property
     def is_settled(self) -> bool:

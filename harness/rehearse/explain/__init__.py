@@ -1,1 +1,1 @@
-"""Why the cluster did what it did: the objects responsible, the figures and the smallest mend."""
+"""Why the cluster did what it did: the objects responsible, the figures and the smallest fix."""

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
-from harness.kube import placement
 from harness.kube.objects import Json, controller_of, dig, name_of, namespace_of
 from harness.kube.pods import PREEMPTION, disruption_of, is_ready, priority_of
-from harness.kube.quantity import share
-from harness.rehearse.explain.room import explain_pending
+from harness.model.budgets import counts_replicas, disruptions_allowed
+from harness.model.controllers import workload_status
+from harness.model.node_filters import selects_node
+from harness.rehearse.explain.pending import explain_pending
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.findings import Ref
-from harness.rehearse.simulation.bookkeeping import counts_replicas, unscalable_pods
-from harness.rehearse.simulation.standing import standing_of
+from harness.rehearse.simulation.bookkeeping import unscalable_pods
 from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import counted, listed
 
@@ -78,7 +78,9 @@ def _shortage(view: View, budget: Json, hindrance: Explanation | None) -> Explan
     """Why pods are missing, where the budget would allow an eviction if they were there."""
     selected = view.selected[Ref.of(budget)]
     owners = {Ref.of(owner): owner for owner in map(view.workload, selected.values())}
-    wanted = sum(1 if ref.kind == "Pod" else standing_of(view, owner).wanted for ref, owner in owners.items())
+    wanted = sum(
+        1 if ref.kind == "Pod" else workload_status(view, owner).wanted for ref, owner in owners.items()
+    )
     if wanted <= minimum_of(budget):
         return None
     if waiting := [pod for uid, pod in selected.items() if uid in view.unbound]:
@@ -89,32 +91,27 @@ def _shortage(view: View, budget: Json, hindrance: Explanation | None) -> Explan
     if hindrance:
         return hindrance._replace(cause=f"Admission refuses the pods that would help. {hindrance.cause}")
     if unready := [name_of(pod) for pod in selected.values() if not is_ready(pod)]:
-        return Explanation(f"Not Ready: {listed(unready)}.", "mend or delete the pods that are not Ready")
+        return Explanation(f"Not Ready: {listed(unready)}.", "fix or delete the pods that are not Ready")
     return None
 
 
 def _unworkable(view: View, budget: Json, title: str) -> Explanation | None:
-    spec = budget["spec"]
-    whole_number = f"give {title} a whole number as minAvailable"
+    spec = budget.get("spec") or {}
     if "minAvailable" not in spec and "maxUnavailable" not in spec:
         return Explanation(
             f"{title} sets neither limit, so it allows nothing.", f"set maxUnavailable: 1 on {title}"
         )
     written = "maxUnavailable" if "maxUnavailable" in spec else "a percentage"
-    if pods := unscalable_pods(view, budget):
-        owners = listed(f"{owner['kind']} {owner['name']}" for pod in pods if (owner := controller_of(pod)))
-        cause = (
-            f"{title} uses {written}, which needs a count of replicas, and {owners} has none; "
-            "so it allows nothing."
-        )
-        return Explanation(cause, whole_number)
-    if counts_replicas(budget) and not budget["status"]["expectedPods"]:
-        cause = (
-            f"{title} uses {written}, which needs a count of replicas, and its pods have no controller; "
-            "so it allows nothing."
-        )
-        return Explanation(cause, whole_number)
-    return None
+    owners = listed(
+        f"{one['kind']} {one['name']}" for pod in unscalable_pods(view, budget) if (one := controller_of(pod))
+    )
+    if not owners and (not counts_replicas(spec) or budget["status"]["expectedPods"]):
+        return None
+    why = f"{owners} has none" if owners else "its pods have no controller"
+    return Explanation(
+        f"{title} uses {written}, which needs a count of replicas, and {why}; so it allows nothing.",
+        f"give {title} a whole number as minAvailable",
+    )
 
 
 def _loosening(view: View, budget: Json, pod: Json, autoscaled: Mapping[Ref, tuple[int, int]]) -> str:
@@ -123,13 +120,13 @@ def _loosening(view: View, budget: Json, pod: Json, autoscaled: Mapping[Ref, tup
     title = f"PodDisruptionBudget {name_of(budget)}"
     if workload is pod or "replicas" not in workload["spec"]:
         return f"lower minAvailable of {title} to {max(expected - 1, 0)}"
-    mend = f"set maxUnavailable: 1 on {title}" + " in place of minAvailable" * (floor is not None)
+    fix = f"set maxUnavailable: 1 on {title}" + " in place of minAvailable" * (floor is not None)
     totals = range(expected + 1, expected + _MOST_REPLICAS_TRIED) if floor is not None else ()
-    if enough := next((total for total in totals if share(floor, total) < total), None):
+    if enough := next((total for total in totals if disruptions_allowed(budget["spec"], total, total)), None):
         replicas = workload["spec"]["replicas"] + enough - expected
         knob = "the autoscaler's minReplicas" if Ref.of(workload) in autoscaled else "replicas"
-        mend += f", or raise {knob} to {replicas}, the fewest that work"
-    return mend
+        fix += f", or raise {knob} to {replicas}, the fewest that work"
+    return fix
 
 
 def explain_breach(view: View, budget: Json, minimum: int, verb: str) -> Explanation:
@@ -155,7 +152,7 @@ def explain_breach(view: View, budget: Json, minimum: int, verb: str) -> Explana
             "preemption breaks a budget where it sees no other way."
         )
         cause += _other_victims(view, next((taker[1] for taker in takers if taker), None))
-        return Explanation(cause, f"add room for {by}, or give {owners} as high a priority")
+        return Explanation(cause, f"add capacity for {by}, or give {owners} as high a priority")
     if verb == "lose":
         cause += f" The node ran {counted(len(losses), 'pod')} of {owners}."
         return Explanation(
@@ -182,7 +179,7 @@ def explain_breach(view: View, budget: Json, minimum: int, verb: str) -> Explana
 def _other_victims(view: View, preemptor: Json | None) -> str:
     if preemptor is None:
         return ""
-    usable = (name_of(node) for node in view.all("Node") if placement.selects_node(preemptor["spec"], node))
+    usable = (name_of(node) for node in view.all("Node") if selects_node(preemptor["spec"], node))
     others = sorted(
         Ref.of(view.workload(pod)).seen_from(namespace_of(preemptor) or "")
         for node in usable

@@ -1,11 +1,9 @@
 """The part of LimitRanges in a refusal. The API's messages name neither the range nor the container."""
 
-import copy
 from collections.abc import Collection
 from fractions import Fraction
 
 from harness.kube.objects import Json, name_of, namespace_of
-from harness.kube.pods import containers_of
 from harness.kube.quantity import format_quantity, parse_quantity
 from harness.model import limit_ranges
 from harness.model.limit_ranges import Breach, Slot
@@ -14,22 +12,6 @@ from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import listed
 
 Sources = dict[Slot, str]  # the LimitRange that fills each figure
-
-
-def with_defaults(view: View, pod: Json) -> tuple[Json, Sources]:
-    """The pod as admission completes it."""
-    pod, sources = copy.deepcopy(pod), {}
-    containers = {container["name"]: container for container in containers_of(pod["spec"])}
-    for container in containers.values():
-        resources = container.setdefault("resources", {})
-        resources["requests"] = resources.setdefault("limits", {}) | resources.get("requests", {})
-    for limit_range in view.all("LimitRange", namespace_of(pod)):
-        for slot, amount in limit_ranges.defaults(pod, limit_range).items():
-            figures = containers[slot.container]["resources"][slot.side]
-            if slot.resource not in figures:
-                figures[slot.resource] = format_quantity(amount, slot.resource)
-                sources[slot] = name_of(limit_range)
-    return pod, sources
 
 
 def default_sources(view: View, admitted: Json, resources: Collection[str]) -> str:
@@ -57,8 +39,8 @@ def source_remark(sources: Sources, names: Collection[str]) -> str:
 
 
 def explain_bounds(view: View, refused: Json) -> Explanation | None:
-    pod, sources = with_defaults(view, refused)
-    causes, mends = [], []
+    pod, sources = limit_ranges.with_defaults(refused, view.all("LimitRange", namespace_of(refused)))
+    causes, fixes = [], []
     for limit_range in view.all("LimitRange", namespace_of(pod)):
         for breach in limit_ranges.out_of_bounds(pod, limit_range):
             own = {
@@ -71,11 +53,11 @@ def explain_bounds(view: View, refused: Json) -> Explanation | None:
                 f"LimitRange {name_of(limit_range)} sets {breach.resource} {breach.rule}, "
                 f"and {breach.subject} has {breach.found}{remark}."
             )
-            mends.append(_mend(breach))
-    return Explanation(" ".join(causes), listed(mends)) if causes else None
+            fixes.append(_fix(breach))
+    return Explanation(" ".join(causes), listed(fixes)) if causes else None
 
 
-def _mend(breach: Breach) -> str:
+def _fix(breach: Breach) -> str:
     rule, bound = breach.rule.split()
     aim = {
         "min": f"a request and limit of at least {bound}",
@@ -87,7 +69,7 @@ def _mend(breach: Breach) -> str:
 
 def explain_default_limit(view: View, refused: Json) -> Explanation | None:
     """A default limit below a written request makes a valid pod invalid."""
-    pod, sources = with_defaults(view, refused)
+    pod, sources = limit_ranges.with_defaults(refused, view.all("LimitRange", namespace_of(refused)))
     figures = limit_ranges.figures(pod)
     for slot, limit_range in sorted(sources.items()):
         request = figures.get(slot._replace(side="requests"), Fraction())

@@ -40,9 +40,9 @@ def explain_inversion(workload: Json, pods: Sequence[Json], classes: Sequence[Js
     return Explanation(
         f"{sentence(some_of(len(stale), len(pods)))} still run{'s' * (len(stale) == 1)} at "
         f"{rank(stale[0])}, but a replacement would get {found['value']} "
-        f"from PriorityClass {name_of(found)}{origin}. When room is short, "
+        f"from PriorityClass {name_of(found)}{origin}. When capacity is short, "
         "any new pod can preempt one, and its replacement then preempts the next.",
-        f"restart {workload['kind']} {name_of(workload)} while there is room, "
+        f"restart {workload['kind']} {name_of(workload)} while there is spare capacity, "
         "before any other workload takes that class",
     ).finding(kinds.PRIORITY_INVERTED, Ref.of(workload), pods=len(stale))
 
@@ -99,10 +99,10 @@ def _preempted(
     if not roots:
         return Explanation(cause, "add a node", victims).finding(kinds.PREEMPTED, ref, pods=len(losses))
     root = next(iter(roots.values()))
-    room = {key: amount * len(roots) for key, amount in view.requests(root).items() if key != "pods"}
+    capacity = {key: amount * len(roots) for key, amount in view.requests(root).items() if key != "pods"}
     highest = max(priority_of(pod) for pods in takers.values() for pod in pods)
-    mend = f"add room for {counted(len(roots), 'pod')} of {chain[0].seen_from(ref.namespace)}"
-    mend += f" ({amounts(room)})" * bool(room)
+    fix = f"add capacity for {counted(len(roots), 'pod')} of {chain[0].seen_from(ref.namespace)}"
+    fix += f" ({amounts(capacity)})" * bool(capacity)
     if highest <= HIGHEST_USER_PRIORITY:
-        mend += f", or first bring this workload's pods to priority {highest}"
-    return Explanation(cause, mend, victims).finding(kinds.PREEMPTED, ref, pods=len(losses))
+        fix += f", or first bring this workload's pods to priority {highest}"
+    return Explanation(cause, fix, victims).finding(kinds.PREEMPTED, ref, pods=len(losses))

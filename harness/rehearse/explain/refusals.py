@@ -2,14 +2,14 @@
 
 import difflib
 import re
-from fractions import Fraction
 
 from harness.kube.objects import Json, dig, name_of, namespace_of
 from harness.kube.quantity import Amounts, format_quantity, parse_amounts, parse_quantity
-from harness.model.quota import charge, in_scope
+from harness.model.limit_ranges import with_defaults
+from harness.model.quota import charge, exceeded, in_scope
 from harness.rehearse.explain import limits
+from harness.rehearse.explain.pending import holders
 from harness.rehearse.explain.priorities import class_for
-from harness.rehearse.explain.room import holders
 from harness.rehearse.explain.words import Explanation, amounts
 from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.admission import Refusal
@@ -33,7 +33,7 @@ def lacks_headroom(refusal: Refusal) -> bool:
 
 
 def explain_refusal(view: View, refusal: Refusal, needed: int) -> Explanation:
-    """`needed` is how many more such pods the mend should make way for."""
+    """`needed` is how many more such pods the fix should make way for."""
     if refusal.refused["kind"] == "ReplicaSet":
         needed = 1  # however many pods it would hold
     explanation = _explain(view, refusal.refused, refusal.message, needed) or Explanation(
@@ -92,7 +92,7 @@ def _exceeded(view: View, refused: Json, found: re.Match[str], needed: int) -> E
     each, remark, users = f"{refused['kind']} {name_of(refused)}", "", ""
     ceilings = {name: {key: used[key] + needed * amount for key, amount in requested.items()}}
     if refused["kind"] == "Pod":
-        pod, sources = limits.with_defaults(view, refused)
+        pod, sources = with_defaults(refused, view.all("LimitRange", namespace))
         each, remark, first = "each pod", limits.source_remark(sources, requested), next(iter(requested))
         users = holders(view, charged_pods(view, quota), lambda other: charge(other).get(first), first, pod)
         ceilings = _ceilings_needed(view, pod, needed) or ceilings
@@ -113,15 +113,8 @@ def _ceilings_needed(view: View, pod: Json, needed: int) -> dict[str, Amounts]:
     """Admission names only the first quota that fails, and only what the very next pod exceeds."""
     if found := class_for(pod["spec"], view.all("PriorityClass")):
         pod["spec"]["priorityClassName"] = name_of(found)
-    cost, ceilings = charge(pod), {}
-    for quota in view.all("ResourceQuota", namespace_of(pod)):
-        hard, used = (parse_amounts(dig(quota, "status", key)) for key in ("hard", "used"))
-        totals = {key: used.get(key, Fraction()) + needed * cost[key] for key in hard if cost.get(key)}
-        if in_scope(quota, pod) and (
-            over := {key: total for key, total in totals.items() if total > hard[key]}
-        ):
-            ceilings[name_of(quota)] = over
-    return ceilings
+    quotas = (one for one in view.all("ResourceQuota", namespace_of(pod)) if in_scope(one, pod))
+    return {name_of(quota): over for quota in quotas if (over := exceeded(quota, charge(pod), needed))}
 
 
 def _scope(quota: Json) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from harness.kube.objects import Json, dig, name_of
-from harness.kube.selectors import requirement_holds, selects
-from harness.rehearse.explain.words import Explanation, requirement_wording, selector_terms, selector_wording
+from harness.kube.selectors import requirement_holds, selector_terms, selects
+from harness.rehearse.explain.words import Explanation, requirement_wording, selector_wording
 from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import Manifest
 from harness.rehearse.wording import listed

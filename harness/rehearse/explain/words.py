@@ -5,9 +5,10 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from harness.findings import Finding, FindingKind
-from harness.kube.objects import Json, dig
+from harness.kube.objects import Json
 from harness.kube.pods import priority_of
 from harness.kube.quantity import format_quantity
+from harness.kube.selectors import selector_terms
 from harness.rehearse.findings import Ref
 from harness.rehearse.wording import listed
 
@@ -16,12 +17,12 @@ HIGHEST_USER_PRIORITY = 1_000_000_000
 
 class Explanation(NamedTuple):
     cause: str
-    mend: str
+    fix: str
     evidence: str = ""
 
     def finding(self, kind: FindingKind, ref: Ref, lead: str = "", **figures: float) -> Finding:
-        mend = f"{sentence(self.mend)}."
-        return Finding(kind, str(ref), f"{lead} {self.cause}".strip(), mend, self.evidence, figures=figures)
+        fix = f"{sentence(self.fix)}."
+        return Finding(kind, str(ref), f"{lead} {self.cause}".strip(), fix, self.evidence, figures=figures)
 
 
 def amounts(figures: Mapping[str, Fraction]) -> str:
@@ -39,13 +40,6 @@ def some_of(count: int, whole: int) -> str:
 
 def sentence(text: str) -> str:
     return f"{text[0].upper()}{text[1:]}"
-
-
-def selector_terms(selector: Json | None) -> list[Json]:
-    """A label selector as a list of requirements."""
-    labels = dig(selector, "matchLabels") or {}
-    plain = [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()]
-    return plain + (dig(selector, "matchExpressions") or [])
 
 
 def selector_wording(selector: Json | None) -> str:

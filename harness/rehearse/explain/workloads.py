@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from harness.findings import Finding
 from harness.kube.objects import Json, dig, name_of, uid_of
 from harness.kube.pods import is_ready
+from harness.model.controllers import WorkloadStatus, job_failure, surge_and_unavailability, workload_status
 from harness.rehearse import kinds
+from harness.rehearse.explain.pending import explain_pending, survey
 from harness.rehearse.explain.refusals import explain_refusal, lacks_headroom
-from harness.rehearse.explain.room import explain_pending, survey
 from harness.rehearse.explain.words import Explanation, sentence, some_of
 from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.admission import Refusal
-from harness.rehearse.simulation.standing import Standing, job_failure, leeway, standing_of
 from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import counted, listed
 
@@ -21,23 +21,23 @@ def explain_workload(
 ) -> Iterator[Finding]:
     """`rolled` says that the step gave it a new template."""
     ref = Ref.of(workload)
-    standing = Standing(1, [workload]) if ref.kind == "Pod" else standing_of(view, workload)
-    pending = [pod for pod in standing.pods if uid_of(pod) in view.unbound or uid_of(pod) in view.unstarted]
-    stuck = bool(standing.outdated) or (rolled and bool(pending or refusal))
+    status = WorkloadStatus(1, [workload]) if ref.kind == "Pod" else workload_status(view, workload)
+    pending = [pod for pod in status.pods if uid_of(pod) in view.unbound or uid_of(pod) in view.unstarted]
+    stuck = bool(status.outdated) or (rolled and bool(pending or refusal))
     if stuck:
-        yield _stuck(view, workload, standing, pending, refusal)
+        yield _stuck(view, workload, status, pending, refusal)
 
-    # Where a rollout lacks only room for its extra pod or ReplicaSet, that is the whole story.
-    short = not stuck or len(standing.pods) - len(pending) < standing.wanted
+    # Where a rollout lacks only capacity for its extra pod or ReplicaSet, that is the whole story.
+    short = not stuck or len(status.pods) - len(pending) < status.wanted
     no_replica_set = refusal and refusal.refused["kind"] == "ReplicaSet"
     if refusal and (short or not (no_replica_set or lacks_headroom(refusal))):
-        missing = max(standing.wanted - len(standing.pods), 0) or refusal.missing
-        refused = "its ReplicaSet" if no_replica_set else some_of(missing, standing.wanted)
+        missing = max(status.wanted - len(status.pods), 0) or refusal.missing
+        refused = "its ReplicaSet" if no_replica_set else some_of(missing, status.wanted)
         lead = f"Admission refuses {refused}."
         yield explain_refusal(view, refusal, missing).finding(kinds.CREATE_REFUSED, ref, lead, pods=missing)
     if pending and (short or survey(view, pending[0]).hopeless):
-        lead = f"{sentence(some_of(len(pending), standing.wanted))} stay{'s' * (len(pending) == 1)} Pending."
-        if behind := 0 if refusal else max(standing.wanted - len(standing.pods), 0):
+        lead = f"{sentence(some_of(len(pending), status.wanted))} stay{'s' * (len(pending) == 1)} Pending."
+        if behind := 0 if refusal else max(status.wanted - len(status.pods), 0):
             lead += f" Behind it wait{'s' * (behind == 1)} {counted(behind, 'more pod')}, not yet created."
         yield explain_pending(view, pending).finding(
             kinds.UNSCHEDULABLE, ref, lead, pods=len(pending) + behind
@@ -52,35 +52,35 @@ def explain_workload(
 
 
 def _stuck(
-    view: View, workload: Json, standing: Standing, pending: list[Json], refusal: Refusal | None
+    view: View, workload: Json, status: WorkloadStatus, pending: list[Json], refusal: Refusal | None
 ) -> Finding:
-    updated = standing.ready - sum(map(is_ready, standing.outdated))
-    lead = f"The rollout stops with {updated} of {counted(standing.wanted, 'pod')} updated and Ready."
-    surge, unavailable = leeway(workload, standing.wanted)
-    needs_extra = bool(surge and not unavailable and standing.outdated)
+    updated = status.ready - sum(map(is_ready, status.outdated))
+    lead = f"The rollout stops with {updated} of {counted(status.wanted, 'pod')} updated and Ready."
+    surge, unavailable = surge_and_unavailability(workload, status.wanted)
+    needs_extra = bool(surge and not unavailable and status.outdated)
     if needs_extra:
         lead += (
-            f" {_strategy(workload, standing.wanted)}, so an extra pod must be Ready before an old one goes."
+            f" {_strategy(workload, status.wanted)}, so an extra pod must be Ready before an old one goes."
         )
     if refusal:
         explanation = explain_refusal(view, refusal, 1 if needs_extra else refusal.missing)
-        roomless = lacks_headroom(refusal)
+        lacks_capacity = lacks_headroom(refusal)
     elif pending:
         explanation = explain_pending(view, pending[:1] if needs_extra else pending)
         explanation = explanation._replace(
             cause=f"{counted(len(pending), 'pod')} cannot be placed. {explanation.cause}"
         )
-        roomless = not survey(view, pending[0]).hopeless
+        lacks_capacity = not survey(view, pending[0]).hopeless
     else:
-        unready = listed(name_of(pod) for pod in standing.pods if not is_ready(pod))
-        explanation = Explanation(f"It waits for Pod {unready} to be Ready.", "mend or delete that pod")
-        roomless = False
-    if needs_extra and roomless:
+        unready = listed(name_of(pod) for pod in status.pods if not is_ready(pod))
+        explanation = Explanation(f"It waits for Pod {unready} to be Ready.", "fix or delete that pod")
+        lacks_capacity = False
+    if needs_extra and lacks_capacity:
         explanation = explanation._replace(
-            mend=f"{explanation.mend}, or roll with maxSurge: 0 and maxUnavailable: 1"
+            fix=f"{explanation.fix}, or roll with maxSurge: 0 and maxUnavailable: 1"
         )
     return explanation.finding(
-        kinds.ROLLOUT_STUCK, Ref.of(workload), lead, pods=max(standing.wanted - updated, 1)
+        kinds.ROLLOUT_STUCK, Ref.of(workload), lead, pods=max(status.wanted - updated, 1)
     )
 
 

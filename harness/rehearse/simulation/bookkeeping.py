@@ -1,26 +1,23 @@
 """Whether the controllers of budgets, quotas and nodes have caught up with the pods."""
 
-from harness.kube import placement
+from collections.abc import Iterable
+
 from harness.kube.nodes import CORDON_TAINT, NOT_READY_TAINT, taints_of
 from harness.kube.objects import Json, condition_of, controller_of, dig, is_terminating, name_of
 from harness.kube.pods import total
 from harness.kube.quantity import parse_amounts
-from harness.model.quota import charge, in_scope
+from harness.model.budgets import counts_replicas, expected_pods
+from harness.model.controllers import is_behind
+from harness.model.node_filters import tolerates
+from harness.model.quota import charge, in_scope, is_about_pods
 from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import SCALABLE
-from harness.rehearse.simulation.standing import is_behind
 from harness.rehearse.simulation.view import View
-
-
-def counts_replicas(budget: Json) -> bool:
-    """Whether the budget needs to know how many pods their controllers want."""
-    spec = budget.get("spec") or {}
-    return "maxUnavailable" in spec or isinstance(spec.get("minAvailable"), str)
 
 
 def unscalable_pods(view: View, budget: Json) -> list[Json]:
     """The pods that keep such a budget from being worked out at all."""
-    pods = view.selected[Ref.of(budget)].values() if counts_replicas(budget) else ()
+    pods = view.selected[Ref.of(budget)].values() if counts_replicas(budget.get("spec") or {}) else ()
     return [pod for pod in pods if controller_of(pod) and view.workload(pod)["kind"] not in SCALABLE]
 
 
@@ -29,16 +26,18 @@ def budget_is_current(view: View, budget: Json) -> bool:
     if unscalable_pods(view, budget):
         return condition_of(budget, "DisruptionAllowed").get("reason") == "SyncFailed"
     pods = view.selected[ref].values()
-    expected = len(pods) if "minAvailable" in (budget.get("spec") or {}) else 0
-    if counts_replicas(budget):
-        owners = {Ref.of(owner): owner for pod in pods if (owner := view.workload(pod)) is not pod}
-        expected = sum(owner["spec"]["replicas"] for owner in owners.values())
+    expected = expected_pods(budget.get("spec") or {}, len(pods), lambda: _replicas(view, pods))
     return (
         not is_behind(budget)
         and not status.get("disruptedPods")
         and condition_of(budget, "DisruptionAllowed").get("reason") != "SyncFailed"
         and (status["currentHealthy"], status["expectedPods"]) == (len(view.healthy[ref]), expected)
     )
+
+
+def _replicas(view: View, pods: Iterable[Json]) -> int:
+    owners = {Ref.of(owner): owner for pod in pods if (owner := view.workload(pod)) is not pod}
+    return sum(owner["spec"]["replicas"] for owner in owners.values())
 
 
 def charged_pods(view: View, quota: Json) -> list[Json]:
@@ -55,14 +54,8 @@ def quota_is_current(view: View, quota: Json) -> bool:
     return all(
         name in used and least.get(name, 0) <= used[name] <= most.get(name, 0)
         for name in hard
-        if _is_about_pods(name)
+        if is_about_pods(name)
     )
-
-
-def _is_about_pods(name: str) -> bool:
-    prefixes = ("requests.", "limits.", "hugepages-")
-    plain = name in ("pods", "count/pods", "cpu", "memory", "ephemeral-storage")
-    return plain or (name.startswith(prefixes) and name != "requests.storage")
 
 
 def node_is_current(view: View, node: Json) -> bool:
@@ -73,7 +66,7 @@ def node_is_current(view: View, node: Json) -> bool:
         NOT_READY_TAINT not in keys
         and cordoned == (CORDON_TAINT["key"] in keys)
         and all(
-            is_terminating(pod) or placement.tolerates(pod["spec"], taint)
+            is_terminating(pod) or tolerates(pod["spec"], taint)
             for taint in taints
             if taint["effect"] == "NoExecute"
             for pod in view.pods_on[name_of(node)].values()

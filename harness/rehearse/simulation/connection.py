@@ -33,7 +33,7 @@ class Connection:
     def __init__(self, api: Api, recorder: Recorder, cursor: Cursor) -> None:
         self.api = api
         self.recorder = recorder
-        self.view = View()
+        self.view = View(api.version)
         self._cursor = cursor
         for kind in KINDS:
             for obj in cursor.state.all(kind):

@@ -9,14 +9,14 @@ from harness.clock import scaled
 from harness.errors import Inconclusive
 from harness.kube import Json
 from harness.kube.objects import condition_of, dig, is_terminating, name_of, uid_of
-from harness.rehearse.explain.obstacles import plainly_fits
+from harness.model.controllers import workload_status
+from harness.rehearse.explain.pending import plainly_fits
 from harness.rehearse.findings import Ref
 from harness.rehearse.simulation import bookkeeping
 from harness.rehearse.simulation.admission import Refusal, refusal_of
 from harness.rehearse.simulation.barriers import Barriers
 from harness.rehearse.simulation.connection import PATIENCE_SECONDS, Connection
 from harness.rehearse.simulation.kubelets import Kubelets
-from harness.rehearse.simulation.standing import standing_of
 from harness.rehearse.simulation.view import BUDGET
 from harness.rehearse.simulation.volumes import Volumes
 
@@ -151,10 +151,10 @@ class Settler:
 
     def _wait_for_workload(self, ref: Ref, workload: Json, *, quiet: bool) -> Wait | None:
         self.refusals.pop(ref, None)
-        standing = standing_of(self._view, workload)
-        if standing.busy:
+        status = workload_status(self._view, workload)
+        if status.busy:
             return Wait(f"the controller of {ref} to finish", workload)
-        for controller, missing in standing.lacking:
+        for controller, missing in status.lacking:
             worth_asking = quiet or uid_of(controller) in self._view.failed_to_create
             refusal = worth_asking and refusal_of(self._connection.api, self._view, controller, missing)
             if not refusal:

@@ -31,8 +31,9 @@ def is_own(obj: Json) -> bool:
 
 
 class View(IndexedState):
-    def __init__(self) -> None:
+    def __init__(self, version: tuple[int, int]) -> None:
         super().__init__()
+        self.version = version
         self.changes = 0
         self.happenings = Happenings()
         self.unchecked: dict[Ref, None] = {}  # changed since it was last found at rest; ordered

@@ -1,0 +1,197 @@
+"""Why pods stay Pending, and who holds the capacity."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from itertools import chain
+from typing import NamedTuple
+
+from harness.kube.objects import Json, condition_of, controller_of, dig, name_of, namespace_of
+from harness.kube.placement import claim_names, daemon_node, hard_spreads, pod_terms
+from harness.kube.pods import is_finished, node_of, priority_of, total
+from harness.kube.quantity import Amounts
+from harness.model.node_filters import Filter, FilterFailure, insufficient, node_failures
+from harness.model.placement import Demand, Pod
+from harness.rehearse.explain.filters import explain_failure
+from harness.rehearse.explain.limits import default_sources
+from harness.rehearse.explain.words import HIGHEST_USER_PRIORITY, Explanation, amounts, rank
+from harness.rehearse.findings import Ref
+from harness.rehearse.simulation.view import View
+from harness.rehearse.wording import counted, listed
+
+_MOST_FAILURES = 4
+
+
+class Survey(NamedTuple):
+    failures: dict[str, FilterFailure]  # the first of each node that has one
+    insufficient: list[tuple[Json, Amounts]]  # nodes that lack only capacity, the nearest miss first
+    hopeless: bool  # no node would take the pod, were it empty and uncordoned
+    fits: bool
+
+
+def survey(view: View, pod: Json) -> Survey:
+    nodes, requests, pinned = view.all("Node"), view.requests(pod), node_of(pod)
+    residents = {name_of(node): [*map(Pod, _residents(view, node, pod))] for node in nodes}
+    placed = [(node, one) for node in nodes for one in residents[name_of(node)]]
+    demand, volumes = Demand(Pod(pod), nodes, placed, view.version), _volumes(view, pod)
+    only = daemon_node(pod) if _is_daemon(pod) else pinned
+    failures, short, hopeless, fits = {}, [], True, False
+    for node in (node for node in nodes if only in (None, name_of(node))):
+        own = list(node_failures(pod["spec"], node, volumes))
+        lasting = [one for one in own if one.filter is not Filter.CORDON]
+        hopeless &= bool(lasting or insufficient(node, requests, {}))
+        around = demand.failures(node, residents[name_of(node)])
+        requested = (
+            total(view.requests(one.body) for one in residents[pinned])
+            if pinned
+            else view.requested_on(name_of(node))
+        )
+        if failure := next(chain(lasting if pinned else own, around), None):
+            failures[name_of(node)] = failure
+        elif lacking := insufficient(node, requests, requested):
+            short.append((node, lacking))
+        else:
+            fits = True
+    short.sort(key=lambda miss: (sum(gap / requests[key] for key, gap in miss[1].items()), name_of(miss[0])))
+    return Survey(failures, short, hopeless, fits)
+
+
+def plainly_fits(view: View, pod: Json) -> bool:
+    """Whether some node takes a pod that asks nothing of its neighbours or of storage."""
+    spec = pod["spec"]
+    return (
+        not (
+            hard_spreads(spec)
+            or any(pod_terms(spec, sense) for sense in ("podAffinity", "podAntiAffinity"))
+            or any(one.keys() & {"ephemeral", "persistentVolumeClaim"} for one in spec.get("volumes") or ())
+            or "anti-affinity" in condition_of(pod, "PodScheduled").get("message", "")
+        )
+        and survey(view, pod).fits
+    )
+
+
+def _residents(view: View, node: Json, pod: Json) -> list[Json]:
+    return [one for one in view.pods_on[name_of(node)].values() if one is not pod and not is_finished(one)]
+
+
+def _volumes(view: View, pod: Json) -> list[Json]:
+    namespace = namespace_of(pod) or ""
+    claims = (view.get(Ref(namespace, "PersistentVolumeClaim", name)) for name in claim_names(pod["spec"]))
+    volumes = (view.get(Ref("", "PersistentVolume", dig(one, "spec", "volumeName") or "")) for one in claims)
+    return [volume for volume in volumes if volume]
+
+
+def explain_pending(view: View, pods: list[Json]) -> Explanation:
+    pod = pods[0]
+    verdict = condition_of(pod, "PodScheduled").get("message", "")
+    found = survey(view, pod)
+    causes, fixes = [], []
+    if node := node_of(pod):
+        causes.append(
+            f"nodeName pins it to {node}, "
+            f"{'past the scheduler' if view.node(node) else 'which does not exist'}."
+        )
+        fixes.append("remove nodeName")
+    if found.insufficient:
+        cause, fix = _lack_of_capacity(view, pods, found.insufficient)
+        causes.append(cause)
+        fixes.append(fix)
+    # The fix for a node that the pod selects is the most to the point, unless the node is only cordoned.
+    barred: defaultdict[tuple[int, bool, Explanation], list[str]] = defaultdict(list)
+    for name, failure in sorted(found.failures.items()):
+        unmet = len(failure.rule["matchExpressions"]) or 1 if failure.filter is Filter.NODE_AFFINITY else 0
+        barred[unmet, failure.filter is Filter.CORDON, explain_failure(view, pod, failure)].append(name)
+    groups = sorted(barred, key=lambda group: (group[:2], barred[group]))
+    told = [group for group in groups if not group[0]][:_MOST_FAILURES]
+    for group in told or ([] if found.insufficient else groups[:1]):
+        causes.append(f"On {listed(barred.pop(group), most=4)}: {group[2].cause}.")
+        fixes.append(group[2].fix)
+    if barred:
+        why = (
+            "Its node selection rules out" if all(group[0] for group in barred) else "It is also barred from"
+        )
+        causes.append(f"{why} {counted(sum(map(len, barred.values())), 'other node')}.")
+    if not view.all("Node"):
+        causes, fixes = ["No node is left."], ["add a node"]
+    elif not causes or (found.fits and not node and not _is_daemon(pod)):
+        causes.append(f"The scheduler says: {verdict.partition(' preemption:')[0]}")
+        fixes.append("remove the cause that the scheduler names")
+    return Explanation(" ".join(causes), fixes[0], verdict)
+
+
+def _is_daemon(pod: Json) -> bool:
+    return bool(dig(controller_of(pod), "kind") == "DaemonSet")
+
+
+def _lack_of_capacity(view: View, pods: list[Json], short: list[tuple[Json, Amounts]]) -> tuple[str, str]:
+    pod, nearest = pods[0], short[0][0]
+    requests = view.requests(pod)
+    scarce = list(dict.fromkeys(resource for _, each in short for resource in each))
+    wanted = {resource: requests[resource] for resource in scarce}
+    cause = (
+        f"{'Each' if len(pods) > 1 else 'It'} requests {amounts(wanted)}{default_sources(view, pod, scarce)}"
+    )
+    large_enough = [(node, each) for node, each in short if not insufficient(node, requests, {})]
+    if not large_enough:
+        has = {key: requests[key] - gap for key, gap in insufficient(nearest, requests, {}).items()}
+        cause += f", more than any node that it may use has in all: {name_of(nearest)} has {amounts(has)}."
+        bigger = f"add a node with {amounts({resource: requests[resource] for resource in has})}"
+        return cause, f"lower the request to {amounts(has)}, or {bigger}" if all(has.values()) else bigger
+
+    nearest, lacking = large_enough[0]
+    free = {resource: max(requests[resource] - gap, Fraction()) for resource, gap in lacking.items()}
+    cause += (
+        f". The closest fit, {name_of(nearest)}, has {amounts(free)} free, {amounts(lacking)} too little."
+    )
+    residents = [other for node, _ in short for other in _residents(view, node, pod)]
+    resource = next(iter(lacking))
+    held = holders(
+        view, residents, lambda other: view.requests(other).get(resource), resource, pod, ranked=True
+    )
+    cause += f" The {resource} of {counted(len(short), 'usable node')} is held by {held}."
+    every = {resource: amount * len(pods) for resource, amount in wanted.items()}
+    fix = (
+        f"find {amounts(lacking)} more on {name_of(nearest)}, by smaller requests or a larger node"
+        if len(pods) == 1
+        else f"add nodes with {amounts(every)} free"
+    )
+    if len(pods) > 1 and _is_daemon(pod):
+        fix = f"keep {amounts(wanted)} free on every node"
+    if node_of(pod):
+        return cause, fix
+    others = [other for other in residents if view.workload(other) is not view.workload(pod)]
+    if pod["spec"].get("preemptionPolicy") == "Never":
+        cause += f" It has {rank(pod)}, with preemptionPolicy Never, so it preempts nobody."
+    elif others and (lowest := min(map(priority_of, others))) >= priority_of(pod):
+        cause += f" It has {rank(pod)}, so it cannot preempt any of them."
+        fix += f", or give it a PriorityClass above {lowest}" * (lowest < HIGHEST_USER_PRIORITY)
+    return cause, fix
+
+
+def holders(
+    view: View,
+    pods: Iterable[Json],
+    share: Callable[[Json], Fraction | None],
+    resource: str,
+    asker: Json,
+    *,
+    ranked: bool = False,
+) -> str:
+    """The workloads that hold a resource, the largest first."""
+    groups: defaultdict[Ref, list[Json]] = defaultdict(list)
+    for pod in pods:
+        if share(pod):
+            groups[Ref.of(view.workload(pod))].append(pod)
+    sums = {
+        ref: sum((share(pod) or Fraction() for pod in members), Fraction()) for ref, members in groups.items()
+    }
+
+    def describe(ref: Ref) -> str:
+        details = [counted(len(groups[ref]), "pod")]
+        if not resource.endswith("pods"):
+            details.append(amounts({resource: sums[ref]}))
+        if ranked:
+            details.append(f"priority {listed(map(str, sorted(map(priority_of, groups[ref]))))}")
+        return f"{ref.seen_from(namespace_of(asker) or '')} ({', '.join(details)})"
+
+    return listed(map(describe, sorted(groups, key=lambda ref: (-sums[ref], ref))))
