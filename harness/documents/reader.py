@@ -1,6 +1,5 @@
 """Bytes in, documents out, each able to say on which line a key is."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -16,12 +15,6 @@ from harness.errors import HarnessError
 
 MAX_BYTES = 128 * 2**20
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _SPACE = re.compile(r"\s*")
 _TEMPLATE = re.compile(r"^[^#\n]*?(\{\{|\{%)", re.MULTILINE)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
@@ -107,15 +100,11 @@ def parse_documents(content: bytes | str, source: str) -> list[Document]:
 
 
 def _decode(content: bytes, source: str) -> str:
-    unmarked = {(True, False): "utf-16-be", (False, True): "utf-16-le"}.get(
-        (content[:1] == b"\0", content[1:2] == b"\0"), "utf-8"
-    )
-    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), unmarked)
     try:
-        return content.decode(encoding)
+        return content.decode(json.detect_encoding(content))  # YAML has the same encodings as JSON
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise HarnessError(f"{source}:{line}: not {encoding.upper()} text; save the file as UTF-8") from None
+        line, encoding = error.object.count(b"\n", 0, error.start) + 1, error.encoding.upper()
+        raise HarnessError(f"{source}:{line}: not {encoding} text; save the file as UTF-8") from None
 
 
 def _json_documents(text: str, source: str) -> list[Document]:

@@ -21,10 +21,10 @@ from typing import Any
 from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.polling import wait_until
+from harness.providers.daemon import launch, server
 from harness.providers.registry import Home, write_private
-from harness.providers.resident import launch, server
 
-_PATIENCE = 60
+_ANSWER_SECONDS = 60
 _TAIL_BYTES = 1 << 20
 _LINES_IN_ERRORS = 8
 _LINE_WIDTH = 400
@@ -46,7 +46,7 @@ class Program:
         return {"command": list(map(str, self.command)), "environment": dict(self.environment)}
 
 
-def resident_command(module: str, settings: Mapping[str, Any]) -> list[str]:
+def daemon_command(module: str, settings: Mapping[str, Any]) -> list[str]:
     return [sys.executable, "-I", "-S", launch.__file__, module, json.dumps(settings, default=str)]
 
 
@@ -78,7 +78,7 @@ class Supervisor:
                 "kept_marker": self._home.kept_marker,
             }
             process = subprocess.Popen(
-                [*wrapper, *resident_command("cluster", {**common, **(settings or {})})],
+                [*wrapper, *daemon_command("cluster", {**common, **(settings or {})})],
                 cwd=self.directory,
                 env={**os.environ, **(environment or {})},
                 stdin=subprocess.DEVNULL,
@@ -145,6 +145,8 @@ class Supervisor:
         """Start a program, or one that was defined before, unless it is running."""
         if isinstance(program, Program):
             self.define(program)
+        else:
+            self._upgrade(program)
         self._ask({"start": program.name if isinstance(program, Program) else program})
 
     def stop(self, name: str) -> None:
@@ -207,12 +209,23 @@ class Supervisor:
         indented = "".join(f"\n    {line[:_LINE_WIDTH]}" for line in shown[-_LINES_IN_ERRORS:])
         return f". Its log ends:{indented}" if shown else ", and logged nothing"
 
+    def _upgrade(self, name: str) -> None:
+        """Release 0.1.0 stored a node's command with the path of a module that has since moved."""
+        with suppress(FileNotFoundError):  # the supervisor will say so
+            stored = json.loads((self.directory / f"programs/{name}.json").read_text())
+            match stored["command"]:
+                case [*python, launcher, "node", text] if launcher.endswith("/resident/launch.py"):
+                    settings = json.loads(text)
+                    settings["timeout"] = settings.pop("patience")
+                    command = [*python, launch.__file__, "node", json.dumps(settings)]
+                    self.define(Program(name, command, stored["environment"]))
+
     def _log(self, name: str) -> Path:
         return self.directory / f"logs/{name}.log"
 
     def _ask(self, request: Mapping[str, Any], *descriptors: int) -> dict[str, Any]:
         with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as connection:
-            connection.settimeout(scaled(5 * _PATIENCE if "run" in request else _PATIENCE))
+            connection.settimeout(scaled(5 * _ANSWER_SECONDS if "run" in request else _ANSWER_SECONDS))
             try:
                 directory = os.open(self.directory, os.O_PATH)
                 try:

@@ -21,7 +21,7 @@ from harness.rehearse.simulation.admission import refusal_of
 from harness.rehearse.simulation.connection import Connection
 from harness.rehearse.simulation.settling import Settler
 from harness.rehearse.simulation.store import Store
-from harness.rehearse.simulation.view import BUDGET, Happenings, View
+from harness.rehearse.simulation.view import BUDGET, StepEvents, View
 
 
 class Judge:
@@ -54,7 +54,7 @@ class Judge:
 
     def begin(self, step: str) -> None:
         view, self.step = self._view, step
-        view.happenings = Happenings()
+        view.step_events = StepEvents()
         self._settler.delayed.clear()
         self._minimums = {
             Ref.of(budget): (budgets.minimum_of(budget), len(view.healthy[Ref.of(budget)]))
@@ -156,7 +156,7 @@ class Judge:
                 )
 
     def _breaches(self, verb: str) -> Iterator[Finding]:
-        for ref, fewest in sorted(self._view.happenings.fewest_healthy.items()):
+        for ref, fewest in sorted(self._view.step_events.fewest_healthy.items()):
             if budget := self._view.get(ref):
                 # A percentage moves with the replicas, so a dip counts only if it is below both minimums.
                 before, healthy = self._minimums.get(ref, (budgets.minimum_of(budget), fewest + 1))
@@ -167,7 +167,7 @@ class Judge:
                     )
 
     def _lost_pods(self) -> Iterator[Finding]:
-        for ref, pod in self._view.happenings.departed:
+        for ref, pod in self._view.step_events.departed:
             if ref.kind == "Pod" and not controller_of(pod) and disruption_of(pod) != PREEMPTION:
                 yield Explanation(
                     f"It is removed from {pod['spec'].get('nodeName')} and has no controller, "

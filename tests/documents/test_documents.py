@@ -36,6 +36,18 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, newline)
     assert document.part("spec", "items").where(0) == f"{path}:7"
 
 
+@pytest.mark.parametrize("mark, encoding", [(b"\xff\xfe", "utf-16-le"), (b"\xfe\xff", "utf-16-be")])
+@pytest.mark.parametrize("text", ["owner: Zoë 東京\r\n", '{\r\n    "owner":  "Zoë 東京"\r\n}\r\n'])
+def test_what_powershell_redirects_to_a_file_is_read(mark, encoding, text):
+    (document,) = parse_documents(mark + text.encode(encoding), "f")
+    assert document.value == {"owner": "Zoë 東京"}
+
+
+def test_a_stray_byte_after_a_byte_order_mark_is_blamed_on_its_line():
+    with pytest.raises(HarnessError, match="f:2: not UTF-8 text"):
+        parse_documents(b"\xef\xbb\xbfa: 1\n\xe9: 2\n", "f")
+
+
 def test_json_values_in_a_row_keep_their_lines():
     first, second = parse_documents('{"a": 1}\n{\n\t"b": [\n\t\t2\n\t]\n}\n', "f")
     assert (first.value, second.value) == ({"a": 1}, {"b": [2]})

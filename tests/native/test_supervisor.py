@@ -1,5 +1,6 @@
 """The supervisor, with small programs in place of Kubernetes. None of this needs privilege."""
 
+import json
 import os
 import signal
 import socket
@@ -12,10 +13,10 @@ from harness.errors import HarnessError
 from harness.polling import wait_until
 from harness.providers import controlplane, registry
 from harness.providers.controlplane.plane import runs_controller
+from harness.providers.daemon.forwarder import forward
 from harness.providers.profile import Component, Profile
-from harness.providers.resident.forwarder import forward
 from harness.providers.signals import uninterrupted
-from harness.providers.supervisor import NotRunning, Program, Supervisor
+from harness.providers.supervisor import NotRunning, Program, Supervisor, daemon_command
 from tests.native import host
 
 pytestmark = pytest.mark.skipif(bool(controlplane.obstacle()), reason=str(controlplane.obstacle()))
@@ -57,6 +58,18 @@ def test_a_program_is_started_once_and_a_stop_is_not_a_death(supervisor, state):
 
     supervisor.check()
     assert "sleep" not in survivors(state)
+
+
+def test_a_node_that_the_first_release_defined_starts_with_the_present_launcher(supervisor):
+    launcher = "/old/site-packages/harness/providers/resident/launch.py"
+    settings = json.dumps({"name": "worker-1", "patience": 30})
+    supervisor.define(Program("power", ["/bin/echo", "-I", "-S", launcher, "node", settings]))
+
+    supervisor.start("power")
+
+    wait_until(supervisor.ended, "the program to end")
+    present = daemon_command("node", {"name": "worker-1", "timeout": 30})
+    assert supervisor.tail("power", 1) == " ".join(present[1:])
 
 
 def test_a_death_is_reported_with_its_cause_and_not_the_usage_after_it(supervisor):

@@ -148,7 +148,7 @@ def test_what_the_api_server_refuses_is_traced_to_its_line(api, right, wrong, me
 
 @pytest.mark.slow
 def test_a_cluster_that_cannot_settle_is_inconclusive(rehearse, tmp_path, monkeypatch):
-    monkeypatch.setattr(settling, "PATIENCE_SECONDS", 10)
+    monkeypatch.setattr(settling, "TIMEOUT_SECONDS", 10)
     profile = tmp_path / "profile.yaml"
     profile.write_text(
         "{version: 1, extends: default, controllerManager: {flags: {controllers: ['*', -deployment]}}}"

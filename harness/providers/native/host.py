@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from harness.providers import controlplane
-from harness.providers.resident import cgroups
+from harness.providers.daemon import cgroups
 
 _OLDEST_KERNEL = (5, 13)  # kube-proxy's nftables mode
 _NEEDED_CAPABILITIES = {"CAP_NET_ADMIN": 12, "CAP_SYS_ADMIN": 21}

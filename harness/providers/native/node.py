@@ -6,11 +6,11 @@ from pathlib import Path
 from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.polling import wait_until
+from harness.providers.daemon.node import wait_until_off
 from harness.providers.native import network
 from harness.providers.native.provisioning import CONTAINERD_SOCKET, power_switch
 from harness.providers.native.toolbox import Toolbox
 from harness.providers.registry import Home
-from harness.providers.resident.node import wait_until_off
 from harness.providers.supervisor import NotRunning, Program, Supervisor
 
 

@@ -13,13 +13,13 @@ from harness.errors import HarnessError
 from harness.images import PAUSE_IMAGE, STRESS_IMAGE
 from harness.providers.controlplane.components import Components
 from harness.providers.controlplane.identities import write_credential, write_kubeconfig
+from harness.providers.daemon.filesystem import DISK, SHARED_DIRECTORY, STATIC_PODS
 from harness.providers.existing import HOLDS_STRESS_IMAGE
 from harness.providers.native import host, network
 from harness.providers.native.toolbox import Toolbox
 from harness.providers.profile import Node
 from harness.providers.registry import write_private
-from harness.providers.resident.filesystem import DISK, SHARED_DIRECTORY, STATIC_PODS
-from harness.providers.supervisor import Program, Supervisor, resident_command
+from harness.providers.supervisor import Program, Supervisor, daemon_command
 
 CONTAINERD_SOCKET = "/run/containerd/containerd.sock"
 # Few enough that a pod can use them up in seconds, and on a small disk still above the default threshold.
@@ -61,11 +61,11 @@ def provision(node: Node, place: network.Place, components: Components, toolbox:
         "machine_id": secrets.token_hex(16),
         "borrowed": toolbox.directories,
         "ip": toolbox.programs["ip"],
-        "patience": scaled(30),
+        "timeout": scaled(30),
         **network.node_settings(place, len(components.profile.nodes)),
     }
     environment = toolbox.environment | interpreter_environment(toolbox)
-    Supervisor(home).define(Program(power_switch(node.name), resident_command("node", boot), environment))
+    Supervisor(home).define(Program(power_switch(node.name), daemon_command("node", boot), environment))
 
 
 def power_switch(node: str) -> str:

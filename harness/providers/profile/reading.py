@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from harness import bundled
 from harness.documents import Document, read_documents
 from harness.errors import HarnessError
-from harness.providers.profile.mends import Keys, explained, refusal
+from harness.providers.profile.errors import Keys, explained, refusal
 from harness.providers.profile.model import ApiServer, Component, Node, Profile
 from harness.providers.profile.patches import DIRECTIVE, REPLACE, composed, patched
 from harness.providers.profile.schema import ProfileFile, unknown

@@ -132,7 +132,7 @@ def _loosening(view: View, budget: Json, pod: Json, autoscaled: Mapping[Ref, tup
 def explain_breach(view: View, budget: Json, minimum: int, verb: str) -> Explanation:
     """`verb` is that of the step in which the budget fell below `minimum`."""
     ref = Ref.of(budget)
-    fewest, losses = view.happenings.fewest_healthy[ref], view.happenings.losses[ref]
+    fewest, losses = view.step_events.fewest_healthy[ref], view.step_events.losses[ref]
     preempted = [(workload, pod) for workload, pod in losses if disruption_of(pod) == PREEMPTION]
     owners = listed(workload.seen_from(ref.namespace) for workload, _ in preempted or losses)
     now = len(view.healthy[ref])

@@ -48,10 +48,10 @@ def explain_inversion(workload: Json, pods: Sequence[Json], classes: Sequence[Js
 
 
 def explain_preemptions(view: View) -> Iterator[Finding]:
-    happenings = view.happenings
+    step_events = view.step_events
     pairs = [
         ((ref, pod), view.preemptor_of(pod))
-        for ref, pod in happenings.departed
+        for ref, pod in step_events.departed
         if disruption_of(pod) == PREEMPTION
     ]
     by_victim: defaultdict[Ref, list[tuple[Json, Party | None]]] = defaultdict(list)
@@ -95,7 +95,7 @@ def _preempted(
         cause += " It has no controller here, so nothing replaces it."
 
     victims = ", ".join(sorted(title_of(pod) for pod, _ in losses))
-    roots = {uid_of(pod): pod for each, pod in view.happenings.nominated.values() if each == chain[0]}
+    roots = {uid_of(pod): pod for each, pod in view.step_events.nominated.values() if each == chain[0]}
     if not roots:
         return Explanation(cause, "add a node", victims).finding(kinds.PREEMPTED, ref, pods=len(losses))
     root = next(iter(roots.values()))

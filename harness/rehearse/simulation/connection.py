@@ -25,7 +25,7 @@ KINDS = (
     "PersistentVolume",
     "PersistentVolumeClaim",
 )
-PATIENCE_SECONDS = 90
+TIMEOUT_SECONDS = 90
 _WRITERS = 8
 
 
@@ -50,8 +50,8 @@ class Connection:
             self.read()
             return condition()
 
-        if not self._cursor.wait_until(holds, scaled(PATIENCE_SECONDS), at_least_every=poll):
-            raise Inconclusive(f"gave up after {scaled(PATIENCE_SECONDS):.0f}s of waiting for {what}")
+        if not self._cursor.wait_until(holds, scaled(TIMEOUT_SECONDS), at_least_every=poll):
+            raise Inconclusive(f"gave up after {scaled(TIMEOUT_SECONDS):.0f}s of waiting for {what}")
 
     def create(self, obj: Json) -> Json:
         return self._awaited(self.api.create(obj))

@@ -15,7 +15,7 @@ from harness.rehearse.findings import Ref
 from harness.rehearse.simulation import bookkeeping
 from harness.rehearse.simulation.admission import Refusal, refusal_of
 from harness.rehearse.simulation.barriers import Barriers
-from harness.rehearse.simulation.connection import PATIENCE_SECONDS, Connection
+from harness.rehearse.simulation.connection import TIMEOUT_SECONDS, Connection
 from harness.rehearse.simulation.kubelets import Kubelets
 from harness.rehearse.simulation.view import BUDGET
 from harness.rehearse.simulation.volumes import Volumes
@@ -96,7 +96,7 @@ class Settler:
         while turns <= 100 + 6 * most_pods:
             yield
             turns, most_pods = turns + 1, max(most_pods, self._pod_count())
-        restless = self._view.happenings.departed[-1:]
+        restless = self._view.step_events.departed[-1:]
         example = f", those of {restless[0][0]} among them" if restless else ""
         raise Inconclusive(f"pods were still being replaced after {turns} rounds{example}")
 
@@ -107,7 +107,7 @@ class Settler:
         pods, waited = self._pod_count(), time.monotonic() - began
         if pods > 2 * MAX_PODS:
             raise Inconclusive(f"the controllers have made more than {2 * MAX_PODS:,} pods")
-        if waited > scaled(PATIENCE_SECONDS + _SECONDS_PER_POD * pods):
+        if waited > scaled(TIMEOUT_SECONDS + _SECONDS_PER_POD * pods):
             raise Inconclusive(f"gave up after {waited:.0f}s of waiting for {wait.what}")
 
     def _waits(self, *, quiet: bool) -> Iterator[Wait]:

@@ -17,7 +17,7 @@ _TO_CHECK = (*CONTROLLERS, BUDGET, "ResourceQuota", "Node", "PersistentVolumeCla
 
 
 @dataclass
-class Happenings:
+class StepEvents:
     """What the state no longer shows, since the start of a step."""
 
     departed: list[tuple[Ref, Json]] = field(default_factory=list)  # each pod with its workload
@@ -35,7 +35,7 @@ class View(IndexedState):
         super().__init__()
         self.version = version
         self.changes = 0
-        self.happenings = Happenings()
+        self.step_events = StepEvents()
         self.unchecked: dict[Ref, None] = {}  # changed since it was last found at rest; ordered
         self.quota_changed_in: set[str] = set()  # namespaces
         self.failed_to_create: set[str] = set()  # controllers, by uid
@@ -49,7 +49,7 @@ class View(IndexedState):
 
     def preemptor_of(self, victim: Json) -> tuple[Ref, Json] | None:
         """One of the pods nominated during this step, with its workload."""
-        nominated = self.happenings.nominated
+        nominated = self.step_events.nominated
         uid = self.preemptors.among({uid: pod for uid, (_, pod) in nominated.items()}, victim)
         return nominated[uid] if uid else None
 
@@ -85,9 +85,9 @@ class View(IndexedState):
             self.unchecked[workload] = None
         if ref.kind == "Pod":
             if dig(obj, "status", "nominatedNodeName"):
-                self.happenings.nominated[uid_of(obj)] = workload, obj
+                self.step_events.nominated[uid_of(obj)] = workload, obj
             if before and not is_terminating(before) and (gone or is_terminating(obj)):
-                self.happenings.departed.append((workload, obj))
+                self.step_events.departed.append((workload, obj))
             self.unchecked |= dict.fromkeys(self._quotas.get(ref.namespace, ()))
         elif ref.kind == "ResourceQuota":
             self._quotas[ref.namespace].add(ref)
@@ -101,6 +101,6 @@ class View(IndexedState):
         healthy = len(self.healthy[budget])
         super()._count_under(budget, pod, selected=selected)
         if (left := len(self.healthy[budget])) < healthy:
-            fewest = self.happenings.fewest_healthy
+            fewest = self.step_events.fewest_healthy
             fewest[budget] = min(left, fewest.get(budget, left))
-            self.happenings.losses[budget].append((Ref.of(self.workload(pod)), pod))
+            self.step_events.losses[budget].append((Ref.of(self.workload(pod)), pod))

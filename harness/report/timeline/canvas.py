@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from harness.report.timeline.markup import Markup, element, join, tooltip
-from harness.report.timeline.wording import shorten
+from harness.markup import Markup, element, join, tooltip
+from harness.wording import shorten
 
 GUTTER = 190
 _HEADING_LENGTH = 25

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+from harness.markup import Markup, element, tooltip
 from harness.report.timeline import lanes
 from harness.report.timeline.canvas import GUTTER, Canvas
-from harness.report.timeline.markup import Markup, element, tooltip
 from harness.report.timeline.pod_lanes import PodLanes
 from harness.report.timeline.scene import Reading, Scene
 from harness.report.timeline.story import Moment

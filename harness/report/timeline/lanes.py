@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
+from harness.markup import element, tooltip
 from harness.report.timeline.canvas import Canvas, pack
-from harness.report.timeline.markup import element, tooltip
 from harness.report.timeline.scene import Reading, Second, Span
-from harness.report.timeline.wording import count, moment, size
+from harness.wording import counted, moment, size
 
 _SPAN_HEIGHT = 18
 _SAMPLE_SECONDS = 3  # how long a sample stands in for the next
@@ -53,7 +53,7 @@ def _draw_requests(canvas: Canvas, seconds: Sequence[Second]) -> None:
     canvas.label(top + 43, f"{failures:,} of {requests:,} failed", "bad" if failures else "")
     for second in seconds:
         start, end = second.start, second.start + 0.92 * (second.end - second.start)
-        hint = tooltip(f"{moment(start)}: {count(second.requests, 'request')}, {second.failures} failed")
+        hint = tooltip(f"{moment(start)}: {counted(second.requests, 'request')}, {second.failures} failed")
         tall = height * second.requests / peak
         canvas.plot.append(canvas.bar(start, end, floor - tall, tall, "served", hint))
         if second.failures:

@@ -6,12 +6,12 @@ from importlib.resources import files
 
 from harness.checkers import Finding
 from harness.history import History
+from harness.markup import Markup, document, element
 from harness.report.timeline.chart import draw_chart
-from harness.report.timeline.markup import Markup, element
 from harness.report.timeline.scene import Scene, read_scene
 from harness.report.timeline.story import Moment, tell
-from harness.report.timeline.wording import count, length, moment
 from harness.verdict import Verdict
+from harness.wording import counted, length, moment
 
 _FINDINGS_SHOWN = 3
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -44,13 +44,8 @@ def render_timeline(history: History, *, title: str = "", findings: Iterable[Fin
         _more(untold, "other moment"),
         _toolbar(),
     )
-    return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"{element('title', title)}{_style()}</head>"
-        f"{element('body', element('main', header, draw_chart(scene, moments)))}</html>\n"
-    )
+    policy = Markup(f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">')
+    return document(title, [policy, _style()], element("main", header, draw_chart(scene, moments)))
 
 
 @cache
@@ -60,12 +55,12 @@ def _style() -> Markup:
 
 def _totals(history: History, scene: Scene) -> str:
     nodes = {life.node for life in scene.lives.values() if life.node}
-    parts = [length(scene.end), f"{count(len(scene.lives), 'pod')} on {count(len(nodes), 'node')}"]
+    parts = [length(scene.end), f"{counted(len(scene.lives), 'pod')} on {counted(len(nodes), 'node')}"]
     if scene.faults:
-        parts.append(count(len(scene.faults), "fault"))
+        parts.append(counted(len(scene.faults), "fault"))
     if seconds := [second for load in scene.loads.values() for second in load]:
         requests, failures = sum(s.requests for s in seconds), sum(s.failures for s in seconds)
-        parts.append(f"{failures:,} of {count(requests, 'request')} failed")
+        parts.append(f"{failures:,} of {counted(requests, 'request')} failed")
     if provider := history.about.get("provider"):
         simulated = ", simulated nodes" if history.about.get("simulated") else ""
         parts.append(f"Kubernetes {history.about.get('kubernetes', '')} on {provider}{simulated}")
@@ -84,7 +79,7 @@ def _entry(told: Moment) -> Markup:
 
 
 def _more(number: int, noun: str) -> str:
-    return element("p", f"and {count(number, noun)}", class_="more") if number > 0 else ""
+    return element("p", f"and {counted(number, noun)}", class_="more") if number > 0 else ""
 
 
 def _toolbar() -> Markup:

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
+from harness.markup import Markup, element, tooltip
 from harness.report.timeline.canvas import Canvas, pack
 from harness.report.timeline.lanes import draw_memory, draw_spans
 from harness.report.timeline.lives import Fate, Life, Phase
-from harness.report.timeline.markup import Markup, element, tooltip
 from harness.report.timeline.scene import CORDONED, Scene
-from harness.report.timeline.wording import count, moment, shorten
+from harness.wording import counted, moment, shorten
 
 _NO_NODE = "No node"
 _SHADES = 5
@@ -53,8 +53,8 @@ class PodLanes:
         if quiet := [node for node, lives in self._by_node.items() if lives and node not in nodes]:
             pods = sum(len(self._by_node[node]) for node in quiet)
             self._canvas.open_lane()
-            self._canvas.heading(self._canvas.y + 13, count(len(quiet), "quiet node"))
-            words = f"{count(pods, 'pod')} that never changed"
+            self._canvas.heading(self._canvas.y + 13, counted(len(quiet), "quiet node"))
+            words = f"{counted(pods, 'pod')} that never changed"
             self._canvas.plot.append(self._canvas.caption(0, None, self._canvas.y, 18, words, "on-light"))
             self._canvas.y += 25
 
@@ -131,7 +131,7 @@ class PodLanes:
             canvas.plot.append(element("g", bar, words, class_=shade))
             canvas.y += 17
         if short < _NAMED and canvas.y - top > 28:
-            canvas.label(top + 26, count(sum(map(len, rows)) + len(folded), "pod"))
+            canvas.label(top + 26, counted(sum(map(len, rows)) + len(folded), "pod"))
         canvas.y = max(canvas.y, top + 14) + 3
 
     def _pod(self, life: Life, height: float, shade: str) -> Markup:

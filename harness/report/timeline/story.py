@@ -13,7 +13,7 @@ from typing import TypeVar
 from harness.kube.resources import EVERY_KIND
 from harness.report.timeline.lives import Fate, Life
 from harness.report.timeline.scene import CORDONED, DELETED, NOT_READY, Remark, Scene, Second
-from harness.report.timeline.wording import count, length, shorten, some_of
+from harness.wording import counted, length, listed, shorten
 
 T = TypeVar("T")
 
@@ -81,7 +81,7 @@ def _failures(scene: Scene) -> Iterator[Moment]:
 def _failure_burst(scene: Scene, name: str, burst: list[Second]) -> Moment:
     errors = [error for second in burst for error in second.errors]
     first = min(errors, key=lambda error: error.at, default=Remark(burst[0].start, ""))
-    text = f"{count(sum(second.failures for second in burst), 'request')} failed in {name}"
+    text = f"{counted(sum(second.failures for second in burst), 'request')} failed in {name}"
     candidates = [
         (life.left_at, f"{life.name} began to stop")
         for life in scene.lives.values()
@@ -106,7 +106,7 @@ def _fates(scene: Scene) -> Iterator[Moment]:
     for burst in _bursts(struck, lambda life: life.fate_at, alike):
         first = burst[0]
         central = first.workload in scene.served_by.values()
-        where = some_of(life.node or "no node" for life in burst)
+        where = listed((life.node or "no node" for life in burst), most=3)
         if preemptor := scene.lives.get(first.preemptor or ""):
             text = (
                 f"{preemptor.workload} (priority {preemptor.priority:,}) preempted {_named(burst)} on {where}"
@@ -130,7 +130,7 @@ def _named(lives: list[Life]) -> str:
 def _nodes(scene: Scene) -> Iterator[Moment]:
     troubles = [span for span in scene.troubles if span.name != CORDONED]
     for burst in _bursts(troubles, lambda span: span.start, lambda span: span.name):
-        nodes = some_of(span.target for span in burst)
+        nodes = listed((span.target for span in burst), most=3)
         state = {NOT_READY: "became ", DELETED: "left: "}.get(burst[0].name, "reported ")
         yield Moment(burst[0].start, Tone.CAUSE, f"{nodes} {state}{burst[0].name}")
 
@@ -152,7 +152,7 @@ def _budgets(scene: Scene) -> Iterator[Moment]:
             else:
                 yield Moment(part[0].at, Tone.PLAIN, f"Budget {name} was met again")
     for burst in _bursts(scene.refused_evictions, lambda remark: remark.at, lambda _: None):
-        pods = some_of(remark.subject for remark in burst)
+        pods = listed((remark.subject for remark in burst), most=3)
         yield Moment(burst[0].at, Tone.PLAIN, f"A budget held back the eviction of {pods}")
 
 
@@ -181,6 +181,6 @@ def _remarks(scene: Scene) -> Iterator[Moment]:
     for abort in scene.aborts:
         yield Moment(abort.at, Tone.HARM, "The run was aborted", shorten(abort.text, _DETAIL_LENGTH))
     for burst in _bursts(scene.gaps, lambda gap: gap.at, lambda _: None):
-        kinds = some_of("anything" if gap.subject == EVERY_KIND else gap.subject for gap in burst)
+        kinds = listed(("anything" if gap.subject == EVERY_KIND else gap.subject for gap in burst), most=3)
         why = shorten(f"{burst[0].text}; changes to {kinds} may be missing", _DETAIL_LENGTH)
         yield Moment(burst[0].at, Tone.CAUSE, "The history has a gap", why)

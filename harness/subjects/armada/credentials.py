@@ -1,6 +1,7 @@
 """Who is calling, as a file holds it and as a request carries it."""
 
 import base64
+import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,8 +28,7 @@ class Credentials:
                 content = stream.read(_LONGEST_FILE + 1)
         except OSError as error:
             raise HarnessError(f"cannot read {path}: {error.strerror}") from None
-        utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-        line = content.decode("utf-16" if utf16 else "utf-8-sig", errors="replace").strip()
+        line = content.decode(json.detect_encoding(content), errors="replace").strip()
         if len(content) <= _LONGEST_FILE and "\ufffd" not in line:
             if pair := re.fullmatch(r"([^:\n]+):(.+)", line):
                 return cls.basic(*pair.groups())

@@ -1,6 +1,7 @@
 """The webhook's image, made from the Python that is running, so that nothing has to be pulled."""
 
 import importlib.machinery
+import importlib.metadata
 import importlib.util
 import marshal
 import sys
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import orjson
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import harness
 from harness.errors import HarnessError, Unsupported
@@ -22,12 +25,11 @@ _HOME = "/opt/python"
 _STANDARD = f"{_HOME}/{sys.platlibdir}/python{sysconfig.get_python_version()}"
 _SITE = f"{_STANDARD}/site-packages"
 
-_OWN_MODULES = ("__init__.py", "errors.py", "clock.py", "terminal.py", "kube", "subjects/podscaler")
-# The webhook's imports and theirs. Some are needed, and so installed, only on some versions of Python.
-_LIBRARIES = (
-    *("aiohttp", "aiohappyeyeballs", "aiosignal", "attr", "frozenlist", "idna", "multidict", "propcache"),
-    *("typing_extensions", "yarl", "orjson", "prometheus_client", "urllib3", "yaml"),
+_OWN_MODULES = (
+    *("__init__.py", "errors.py", "clock.py", "terminal.py", "wording.py", "markup.py"),
+    *("kube", "subjects/podscaler"),
 )
+_LIBRARIES = ("aiohttp", "orjson", "prometheus-client", "urllib3", "pyyaml")  # that the webhook imports
 _UNUSED = {
     *("__pycache__", "site-packages", "dist-packages", "test", "tests", "deploy", "sitecustomize"),
     *("curses", "dbm", "distutils", "ensurepip", "idlelib", "lib2to3", "pydoc_data", "sqlite3", "tkinter"),
@@ -73,12 +75,21 @@ def named_image(name_or_archive: str) -> Image:
 def _modules() -> Iterator[tuple[str, Path]]:
     """Each file of Python code or machine code, by its path in the image."""
     yield from _files(_STANDARD, Path(sysconfig.get_path("stdlib")))
-    for name in _LIBRARIES:
-        if (spec := importlib.util.find_spec(name)) and spec.origin:
+    needed = {name for library in _LIBRARIES for name in _with_requirements(library)}
+    for name, owners in sorted(importlib.metadata.packages_distributions().items()):
+        wanted = name.isidentifier() and needed.intersection(map(canonicalize_name, owners))
+        if wanted and (spec := importlib.util.find_spec(name)) and spec.origin:
             source = Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
             yield from _files(f"{_SITE}/{source.name}", source)
     for name in _OWN_MODULES:
         yield from _files(f"{_SITE}/harness/{name}", Path(harness.__file__).parent / name)
+
+
+def _with_requirements(library: str) -> Iterator[str]:
+    yield canonicalize_name(library)
+    for requirement in map(Requirement, importlib.metadata.requires(library) or ()):
+        if not requirement.marker or requirement.marker.evaluate({"extra": ""}):
+            yield from _with_requirements(requirement.name)
 
 
 def _files(path: str, source: Path) -> Iterator[tuple[str, Path]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from harness.markup import Markup, element, tooltip
 from harness.subjects.podscaler.cache.histogram import Histogram
 from harness.subjects.podscaler.resources import AMOUNT_PER_SAMPLE, Resource
 
@@ -22,12 +23,12 @@ def readable(resource: Resource, amount: float) -> str:
     return f"{amount / 2**30:.3g}Gi" if amount >= 2**30 else f"{round(amount / 2**20, 1):g}Mi"
 
 
-def chart(histogram: Histogram, resource: Resource, marks: dict[str, float]) -> str:
+def chart(histogram: Histogram, resource: Resource, marks: dict[str, float]) -> Markup:
     """`marks` are amounts at which to draw a line, by a name that is also the line's class."""
     axis = _Axis(resource, max(marks.values()))
-    shapes = "".join([*_bars(histogram, axis), *axis.shapes(), *_lines(marks, axis)])
+    shapes = [*_bars(histogram, axis), *axis.shapes(), *_lines(marks, axis)]
     label = f"Histogram of {histogram.samples:,} {resource} samples"
-    return f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{label}">{shapes}</svg>'
+    return element("svg", *shapes, viewBox=f"0 0 {_WIDTH} {_HEIGHT}", role="img", aria_label=label)
 
 
 class _Axis:
@@ -41,11 +42,11 @@ class _Axis:
         return round(_LEFT + max(amount, 0) / self._end * (_RIGHT - _LEFT), 1)
 
     def shapes(self) -> Iterator[str]:
-        yield f'<path class="axis" d="M{_LEFT} {_AXIS}H{_RIGHT}"/>'
+        yield element("path", class_="axis", d=f"M{_LEFT} {_AXIS}H{_RIGHT}")
         for tick in range(0, self._end + 1, self._step):
             label = readable(self.resource, tick) if tick else "0"
-            yield f'<path class="axis" d="M{self.x(tick)} {_AXIS}v5"/>'
-            yield f'<text x="{self.x(tick)}" y="{_AXIS + 19}" text-anchor="middle">{label}</text>'
+            yield element("path", class_="axis", d=f"M{self.x(tick)} {_AXIS}v5")
+            yield element("text", label, x=self.x(tick), y=_AXIS + 19, text_anchor="middle")
 
 
 def _bars(histogram: Histogram, axis: _Axis) -> Iterator[str]:
@@ -57,8 +58,8 @@ def _bars(histogram: Histogram, axis: _Axis) -> Iterator[str]:
         low, high = bin_.start * scale, (bin_.start + bin_.width) * scale
         width, height = widths[bin_], max(1, count / widths[bin_] / tallest * (_AXIS - _TOP))
         span = f"{readable(axis.resource, low)} to {readable(axis.resource, high)}"
-        yield f'<rect x="{axis.x(low)}" y="{_AXIS - height:.1f}" width="{width:.1f}" height="{height:.1f}">'
-        yield f"<title>{span}: {count:,} samples</title></rect>"
+        title = tooltip(f"{span}: {count:,} samples")
+        yield element("rect", title, x=axis.x(low), y=_AXIS - height, width=width, height=height)
 
 
 def _lines(marks: dict[str, float], axis: _Axis) -> Iterator[str]:
@@ -67,5 +68,5 @@ def _lines(marks: dict[str, float], axis: _Axis) -> Iterator[str]:
     anchor, offset = ("end", -4) if leftwards else ("start", 4)
     for row, name in enumerate(sorted(marks, key=marks.__getitem__, reverse=leftwards), start=1):
         x, y = axis.x(marks[name]), row * _LABEL_HEIGHT
-        yield f'<g class="{name}"><path d="M{x} {y - 10}V{_AXIS}"/>'
-        yield f'<text x="{x + offset:.1f}" y="{y}" text-anchor="{anchor}">{name}</text></g>'
+        label = element("text", name, x=x + offset, y=y, text_anchor=anchor)
+        yield element("g", element("path", d=f"M{x} {y - 10}V{_AXIS}"), label, class_=name)

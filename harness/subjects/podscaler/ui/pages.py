@@ -3,17 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from html import escape
 from urllib.parse import urlencode
 
+from harness.markup import Markup, document, element
 from harness.subjects.podscaler.admission.policy import Policy
 from harness.subjects.podscaler.cache.recommendation import Recommendation, buffered, larger, recommend
 from harness.subjects.podscaler.identity import Key
 from harness.subjects.podscaler.resources import AMOUNT_PER_SAMPLE, FLOOR, RESOURCES, Resource, spelled
 from harness.subjects.podscaler.ui.catalogue import Catalogue, Usage
 from harness.subjects.podscaler.ui.chart import chart, readable
+from harness.wording import counted
 
 _MOST_ROWS = 200
+_HEADINGS = ("Workload", "Repository", "Branch", "Variant", "Target", "Step", "CPU request", "Memory request")
 _TITLES: dict[Resource, str] = {"cpu": "CPU", "memory": "Memory"}
 
 
@@ -30,41 +32,28 @@ class Pages:
                 if text.strip()
                 else "The cache holds no workload yet."
             )
-            return _page("Workloads", f"<h1>Workloads</h1><p>{advice}</p>", text)
-        count = f"{len(keys):,} workload{'s' * (len(keys) > 1)}"
-        more = f"<p class=faint>These are the first {_MOST_ROWS}: add a word to narrow the search.</p>"
-        headings = (
-            "Workload",
-            "Repository",
-            "Branch",
-            "Variant",
-            "Target",
-            "Step",
-            "CPU request",
-            "Memory request",
-        )
-        head = "".join(f"<th>{heading}</th>" for heading in headings)
-        rows = "".join(map(self._row, keys[:_MOST_ROWS]))
-        table = f"<div class=wide><table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table></div>"
-        return _page("Workloads", f"<h1>{count}</h1>{more * (len(keys) > _MOST_ROWS)}{table}", text)
+            return _page("Workloads", element("p", advice), search=text)
+        more = _faint(f"These are the first {_MOST_ROWS}: add a word to narrow the search.")
+        head = element("thead", element("tr", *(element("th", heading) for heading in _HEADINGS)))
+        table = element("table", head, element("tbody", *map(self._row, keys[:_MOST_ROWS])))
+        content = [more if len(keys) > _MOST_ROWS else "", element("div", table, class_="wide")]
+        return _page(counted(len(keys), "workload"), *content, search=text)
 
     def workload(self, key: Key) -> str | None:
         usage = {resource: list(self.catalogue.usage(key, resource)) for resource in RESOURCES}
         if not any(usage.values()):
             return None
         parts = _facts({name.capitalize(): value for name, value in key._asdict().items() if value})
-        sections = "".join(self._section(resource, found) for resource, found in usage.items())
-        method = (
-            f"<p class=faint>The request is the p80 and the limit is the peak, each plus "
+        sections = (self._section(resource, found) for resource, found in usage.items())
+        method = _faint(
+            "The request is the p80 and the limit is the peak, each plus "
             f"{self.policy.buffer_percent}% and within the cap. With under 10 samples the peak stands in "
-            "for the p80. What a pod is given also depends on what it asks for.</p>"
+            "for the p80. What a pod is given also depends on what it asks for."
         )
-        return _page(
-            _name(key), f"<h1>{escape(_name(key))}</h1>{parts}<div class=resources>{sections}</div>{method}"
-        )
+        return _page(_name(key), parts, element("div", *sections, class_="resources"), method)
 
     def not_found(self) -> str:
-        return _page("Not found", "<h1>Not found</h1><p>The cache holds no such workload.</p>")
+        return _page("Not found", element("p", "The cache holds no such workload."))
 
     def _row(self, key: Key) -> str:
         cells = ["/".join(filter(None, (key.org, key.repo))), key.branch, key.variant, key.target, key.step]
@@ -72,8 +61,9 @@ class Pages:
             found = self._recommendation(resource, list(self.catalogue.usage(key, resource)))
             cells.append(readable(resource, found.request) if found else "none")
         address = "workload?" + urlencode({name: value for name, value in key._asdict().items() if value})
-        link = f'<a href="{escape(address)}">{escape(_name(key))}</a>'
-        return f"<tr><td>{link}</td>{''.join(f'<td>{escape(cell)}</td>' for cell in cells)}</tr>"
+        return element(
+            "tr", *(element("td", cell) for cell in [element("a", _name(key), href=address), *cells])
+        )
 
     def _recommendation(self, resource: Resource, usage: Sequence[Usage]) -> Recommendation | None:
         """With the buffer and within the cap."""
@@ -89,13 +79,15 @@ class Pages:
             amounts = {"Recommended request": found.request, "Recommended limit": found.limit}
             rounded = {name: readable(resource, amount) for name, amount in amounts.items()}
             exact = " and ".join(spelled(resource, amount) for amount in found)
-            summary = f"<div class=recommendation>{_facts(rounded)}</div><p class=faint>Exactly {exact}.</p>"
+            summary = [element("div", _facts(rounded), class_="recommendation"), _faint(f"Exactly {exact}.")]
         elif usage:
-            summary = f"<p>No recommendation: usage is under {spelled(resource, FLOOR[resource])}.</p>"
+            summary = [
+                element("p", f"No recommendation: usage is under {spelled(resource, FLOOR[resource])}.")
+            ]
         else:
-            summary = "<p>Nothing has been recorded.</p>"
-        figures = "".join(_figure(resource, one, found) for one in usage)
-        return f"<section><h2>{_TITLES[resource]}</h2>{summary}{figures}</section>"
+            summary = [element("p", "Nothing has been recorded.")]
+        figures = (_figure(resource, one, found) for one in usage)
+        return element("section", element("h2", _TITLES[resource]), *summary, *figures)
 
 
 def _figure(resource: Resource, usage: Usage, recommendation: Recommendation | None) -> str:
@@ -106,8 +98,7 @@ def _figure(resource: Resource, usage: Usage, recommendation: Recommendation | N
     if recommendation:
         marks["request"] = recommendation.request
     caption = "Measured runs, which had extra CPU" if usage.measured else "Ordinary runs"
-    drawing = chart(histogram, resource, marks)
-    return f"<figure><figcaption>{caption}</figcaption>{_facts(facts)}{drawing}</figure>"
+    return element("figure", element("figcaption", caption), _facts(facts), chart(histogram, resource, marks))
 
 
 def _name(key: Key) -> str:
@@ -115,24 +106,23 @@ def _name(key: Key) -> str:
 
 
 def _facts(facts: Mapping[str, str]) -> str:
-    entries = (f"<div><dt>{escape(name)}</dt><dd>{escape(value)}</dd></div>" for name, value in facts.items())
-    return f"<dl>{''.join(entries)}</dl>"
+    entries = (element("div", element("dt", name), element("dd", value)) for name, value in facts.items())
+    return element("dl", *entries)
 
 
-def _page(title: str, body: str, search: str = "") -> str:
-    return f"""<!doctype html>
-<html lang=en>
-<meta charset=utf-8>
-<meta name=viewport content="width=device-width, initial-scale=1">
-<title>{escape(title)} - pod-scaler</title>
-<link rel=stylesheet href=style.css>
-<header>
-  <a href=".">pod-scaler</a>
-  <form action="." role=search>
-    <input type=search name=q value="{escape(search)}" aria-label="Find a workload"
-      placeholder="Organisation, repository, branch, target, step, pod or container">
-    <button>Find</button>
-  </form>
-</header>
-<main>{body}</main>
-"""
+def _faint(text: str) -> Markup:
+    return element("p", text, class_="faint")
+
+
+def _page(title: str, *content: str, search: str = "") -> str:
+    hint = "Organisation, repository, branch, target, step, pod or container"
+    box = element(
+        "input", type="search", name="q", value=search, aria_label="Find a workload", placeholder=hint
+    )
+    form = element("form", box, element("button", "Find"), action=".", role="search")
+    return document(
+        f"{title} - pod-scaler",
+        [element("link", rel="stylesheet", href="style.css")],
+        element("header", element("a", "pod-scaler", href="."), form),
+        element("main", element("h1", title), *content),
+    )

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from html import escape
 
+_VOID = ("input", "link", "meta")  # which have no end tag
+
 
 class Markup(str):
     """A string that is already markup. Any other string is escaped on its way into an element."""
@@ -15,7 +17,13 @@ def element(name: str, /, *children: str, **attributes: str | float | None) -> M
         for key, value in attributes.items()
         if value is not None
     )
-    return Markup(f"<{name}{written}>{join(children)}</{name}>")
+    return Markup(f"<{name}{written}>" + ("" if name in _VOID else f"{join(children)}</{name}>"))
+
+
+def document(title: str, head: Iterable[Markup], *body: str) -> str:
+    viewport = element("meta", name="viewport", content="width=device-width, initial-scale=1")
+    front = element("head", element("meta", charset="utf-8"), viewport, element("title", title), *head)
+    return f"<!doctype html>\n{element('html', front, element('body', *body), lang='en')}\n"
 
 
 def join(children: Iterable[str]) -> Markup:

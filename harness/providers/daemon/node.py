@@ -21,7 +21,7 @@ def main(settings: dict[str, Any]) -> None:
     linux.die_with_parent()
     os.umask(0o022)
     home = Path.cwd()
-    wait_until_off(home, settings["name"], seconds=settings["patience"])
+    wait_until_off(home, settings["name"], seconds=settings["timeout"])
     groups = cgroups.create_for_node(home, settings["name"], memory=settings["memory"], pids=settings["pids"])
     _connect(settings)
 

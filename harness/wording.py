@@ -1,4 +1,4 @@
-"""Times, sizes and counts as the page says them."""
+"""Counts, lists, times and sizes as reports and pages say them."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ def length(seconds: float) -> str:
     return f"{minutes} min {rest} s"
 
 
-def count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -22,11 +22,12 @@ def size(amount: float) -> str:
     return f"{amount / 2**30:.1f}Gi" if amount >= 2**30 else f"{amount / 2**20:.0f}Mi"
 
 
-def some_of(names: Iterable[str], shown: int = 2) -> str:
-    distinct = list(dict.fromkeys(names))
-    if len(distinct) > shown + 1:
-        return f"{', '.join(distinct[:shown])} and {len(distinct) - shown} more"
-    return " and ".join(filter(None, [", ".join(distinct[:-1]), *distinct[-1:]]))
+def listed(words: Iterable[str], *, most: int = 6) -> str:
+    """`a, b and c`, cut short where there are many."""
+    every = list(dict.fromkeys(words))
+    if len(every) > most:
+        every[most - 1 :] = [f"{len(every) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(every[:-1]), *every[-1:]]))
 
 
 def shorten(text: str, characters: int) -> str:
