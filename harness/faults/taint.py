@@ -8,6 +8,7 @@ from harness.faults.fault import confirm, fault, injected
 from harness.history import State
 from harness.kube.objects import Json, is_terminating, name_of
 from harness.kube.pods import is_finished, node_of
+from harness.model.node_filters import tolerates
 from harness.undo import RemoveTaint
 
 
@@ -19,8 +20,7 @@ def taint(
     name, key = name_of(node), f"kube-harness.test/fault-{cluster.run}"
 
     def must_leave(pod: Json) -> bool:
-        tolerations = pod["spec"].get("tolerations") or ()
-        tolerant = any(not one.get("key") and one.get("effect", effect) == effect for one in tolerations)
+        tolerant = tolerates(pod["spec"], {"key": key, "effect": effect})
         return node_of(pod) == name and not (tolerant or is_terminating(pod) or is_finished(pod))
 
     def cleared(state: State) -> bool:

@@ -25,6 +25,11 @@ def claim_names(spec: Json) -> list[str]:
     return [name for name in names if name]
 
 
+def uses_volumes(spec: Json) -> bool:
+    """Persistent ones, by a claim of its own or another's."""
+    return any(one.keys() & {"persistentVolumeClaim", "ephemeral"} for one in spec.get("volumes") or ())
+
+
 def daemon_node(pod: Json) -> str | None:
     """The node for which a DaemonSet made this pod, bound or not."""
     fields = [each for term in node_terms(pod["spec"]) for each in term.get("matchFields") or ()]

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 
 from harness.kube.objects import Json, dig, is_terminating, labels_of, name_of, namespace_of, uid_of
-from harness.kube.placement import hard_spreads, pod_terms
+from harness.kube.placement import hard_spreads, pod_terms, uses_volumes
 from harness.kube.pods import effective_resources, is_finished, node_of, priority_of
 from harness.kube.quantity import parse_amounts
 from harness.kube.selectors import selects
@@ -83,7 +83,7 @@ class Demand:
             return f"the scheduler {spec['schedulerName']}"
         if spec.get("resourceClaims"):
             return "resource claims"
-        if any(one.keys() & {"persistentVolumeClaim", "ephemeral"} for one in spec.get("volumes") or ()):
+        if uses_volumes(spec):
             return "persistent volumes"
         if any(term.get("namespaceSelector") for term in (*self._seeks, *self.pod.repels)):
             return "a namespace selector"

@@ -9,7 +9,7 @@ from harness.kube.objects import annotations_of, controller_of, dig
 from harness.kube.pods import PREEMPTION, disruption_of
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.kube.selectors import selects
-from harness.model.controllers import DEPLOYMENT_REVISION, workload_status
+from harness.model.controllers import DEPLOYMENT_REVISION, TEMPLATE_GENERATION, workload_status
 from harness.rehearse import kinds
 from harness.rehearse.explain import budgets, priorities, refusals, selection
 from harness.rehearse.explain.webhooks import explain_deadlocks
@@ -63,9 +63,7 @@ class Judge:
         self._usage = {
             Ref.of(quota): parse_amounts(dig(quota, "status", "used")) for quota in view.all("ResourceQuota")
         }
-        self._templates = {
-            Ref.of(workload): _version_of(self._view, workload) for workload in view.workloads()
-        }
+        self._templates = {Ref.of(workload): _version_of(workload) for workload in view.workloads()}
 
     def end(self, verb: str = "") -> None:
         """Judge the step that has just settled."""
@@ -106,7 +104,7 @@ class Judge:
 
     def _explain(self, ref: Ref) -> Iterator[Finding]:
         if workload := self._view.get(ref):
-            version = _version_of(self._view, workload)
+            version = _version_of(workload)
             rolled = self._templates.get(ref, version) != version
             yield from explain_workload(self._view, workload, self._settler.refusals.get(ref), rolled=rolled)
 
@@ -214,11 +212,11 @@ class Judge:
                 break
 
 
-def _version_of(view: View, workload: Json) -> object:
+def _version_of(workload: Json) -> object:
     """Changes with the template, which the view holds only in part."""
     return (
         annotations_of(workload).get(DEPLOYMENT_REVISION)
-        or view.template_generations.get(Ref.of(workload))
+        or annotations_of(workload).get(TEMPLATE_GENERATION)
         or dig(workload, "status", "updateRevision")
     )
 

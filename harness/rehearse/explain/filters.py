@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from harness.kube.objects import Json, namespace_of
+from harness.kube.objects import Json, dig, namespace_of
 from harness.model.node_filters import Filter, FilterFailure, volume_terms
 from harness.rehearse.explain.words import (
     Explanation,
@@ -32,7 +32,7 @@ def explain_failure(view: View, pod: Json, failure: FilterFailure) -> Explanatio
             text = "=".join(filter(None, [rule["key"], rule.get("value")])) + f":{rule['effect']}"
             cause, fix = f"tainted {text}, which the pod does not tolerate", f"add a toleration for {text}"
         case Filter.VOLUME:
-            term, claim = volume_terms(rule)[0], rule["spec"]["claimRef"]["name"]
+            term, claim = volume_terms(rule)[0], dig(rule, "spec", "claimRef", "name")
             where = requirements_wording(term.get("matchExpressions") or term["matchFields"])
             cause = f"out of reach of PersistentVolumeClaim {claim}, whose volume needs {where}"
             fix = f"keep a spare node with {where}"

@@ -3,18 +3,20 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
 from harness.kube.objects import Json, condition_of, controller_of, dig, name_of, namespace_of
-from harness.kube.placement import claim_names, daemon_node, hard_spreads, pod_terms
+from harness.kube.placement import claim_names, daemon_node, hard_spreads, pod_terms, uses_volumes
 from harness.kube.pods import is_finished, node_of, priority_of, total
 from harness.kube.quantity import Amounts
 from harness.model.node_filters import Filter, FilterFailure, insufficient, node_failures
 from harness.model.placement import Demand, Pod
+from harness.model.priority import HIGHEST_USER_PRIORITY
 from harness.rehearse.explain.filters import explain_failure
 from harness.rehearse.explain.limits import default_sources
-from harness.rehearse.explain.words import HIGHEST_USER_PRIORITY, Explanation, amounts, rank
+from harness.rehearse.explain.words import Explanation, amounts, rank
 from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import counted, listed
@@ -31,8 +33,10 @@ class Survey(NamedTuple):
 
 def survey(view: View, pod: Json) -> Survey:
     nodes, requests, pinned = view.all("Node"), view.requests(pod), node_of(pod)
-    residents = {name_of(node): [*map(Pod, _residents(view, node, pod))] for node in nodes}
-    placed = [(node, one) for node in nodes for one in residents[name_of(node)]]
+    residents = _residents(view, view.changes)
+    if pinned:  # it is among them already
+        residents = residents | {pinned: [one for one in residents.get(pinned, ()) if one.body is not pod]}
+    placed = [(node, one) for node in nodes for one in residents.get(name_of(node), ())]
     demand, volumes = Demand(Pod(pod), nodes, placed, view.version), _volumes(view, pod)
     only = daemon_node(pod) if _is_daemon(pod) else pinned
     failures, short, hopeless, fits = {}, [], True, False
@@ -40,12 +44,10 @@ def survey(view: View, pod: Json) -> Survey:
         own = list(node_failures(pod["spec"], node, volumes))
         lasting = [one for one in own if one.filter is not Filter.CORDON]
         hopeless &= bool(lasting or insufficient(node, requests, {}))
-        around = demand.failures(node, residents[name_of(node)])
-        requested = (
-            total(view.requests(one.body) for one in residents[pinned])
-            if pinned
-            else view.requested_on(name_of(node))
-        )
+        around = demand.failures(node, residents.get(name_of(node), ()))
+        requested = view.requested_on(name_of(node))
+        if pinned:
+            requested = total(view.requests(one.body) for one in residents[pinned])
         if failure := next(chain(lasting if pinned else own, around), None):
             failures[name_of(node)] = failure
         elif lacking := insufficient(node, requests, requested):
@@ -59,19 +61,22 @@ def survey(view: View, pod: Json) -> Survey:
 def plainly_fits(view: View, pod: Json) -> bool:
     """Whether some node takes a pod that asks nothing of its neighbours or of storage."""
     spec = pod["spec"]
-    return (
-        not (
-            hard_spreads(spec)
-            or any(pod_terms(spec, sense) for sense in ("podAffinity", "podAntiAffinity"))
-            or any(one.keys() & {"ephemeral", "persistentVolumeClaim"} for one in spec.get("volumes") or ())
-            or "anti-affinity" in condition_of(pod, "PodScheduled").get("message", "")
-        )
-        and survey(view, pod).fits
+    entangled = (
+        hard_spreads(spec)
+        or any(pod_terms(spec, sense) for sense in ("podAffinity", "podAntiAffinity"))
+        or uses_volumes(spec)
+        or "anti-affinity" in condition_of(pod, "PodScheduled").get("message", "")
     )
+    return not entangled and survey(view, pod).fits
 
 
-def _residents(view: View, node: Json, pod: Json) -> list[Json]:
-    return [one for one in view.pods_on[name_of(node)].values() if one is not pod and not is_finished(one)]
+@lru_cache(maxsize=1)
+def _residents(view: View, _changes: int) -> dict[str, list[Pod]]:
+    """By node. Many pods are surveyed between one change and the next."""
+    return {
+        node: [Pod(one) for one in pods.values() if not is_finished(one)]
+        for node, pods in view.pods_on.items()
+    }
 
 
 def _volumes(view: View, pod: Json) -> list[Json]:
@@ -143,7 +148,8 @@ def _lack_of_capacity(view: View, pods: list[Json], short: list[tuple[Json, Amou
     cause += (
         f". The closest fit, {name_of(nearest)}, has {amounts(free)} free, {amounts(lacking)} too little."
     )
-    residents = [other for node, _ in short for other in _residents(view, node, pod)]
+    present = (other for node, _ in short for other in view.pods_on[name_of(node)].values())
+    residents = [other for other in present if other is not pod and not is_finished(other)]
     resource = next(iter(lacking))
     held = holders(
         view, residents, lambda other: view.requests(other).get(resource), resource, pod, ranked=True

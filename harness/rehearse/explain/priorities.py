@@ -6,29 +6,15 @@ from collections.abc import Iterator, Sequence
 from harness.findings import Finding
 from harness.kube.objects import Json, name_of, title_of, uid_of
 from harness.kube.pods import PREEMPTION, disruption_of, node_of, priority_of
+from harness.model.priority import HIGHEST_USER_PRIORITY, class_for
 from harness.rehearse import kinds
-from harness.rehearse.explain.words import (
-    HIGHEST_USER_PRIORITY,
-    Explanation,
-    amounts,
-    rank,
-    sentence,
-    some_of,
-)
+from harness.rehearse.explain.words import Explanation, amounts, rank, sentence, some_of
 from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import template_of
 from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import counted, listed
 
 Party = tuple[Ref, Json]  # a pod with its workload
-
-
-def class_for(spec: Json, classes: Sequence[Json]) -> Json | None:
-    """The class that a new pod of this spec would get."""
-    name = spec.get("priorityClassName")
-    return next(
-        (each for each in classes if (name_of(each) == name if name else each.get("globalDefault"))), None
-    )
 
 
 def explain_inversion(workload: Json, pods: Sequence[Json], classes: Sequence[Json]) -> Finding | None:

@@ -6,10 +6,10 @@ import re
 from harness.kube.objects import Json, dig, name_of, namespace_of
 from harness.kube.quantity import Amounts, format_quantity, parse_amounts, parse_quantity
 from harness.model.limit_ranges import with_defaults
+from harness.model.priority import class_for
 from harness.model.quota import charge, exceeded, in_scope
 from harness.rehearse.explain import limits
 from harness.rehearse.explain.pending import holders
-from harness.rehearse.explain.priorities import class_for
 from harness.rehearse.explain.words import Explanation, amounts
 from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.admission import Refusal

@@ -12,8 +12,6 @@ from harness.kube.selectors import selector_terms
 from harness.rehearse.findings import Ref
 from harness.rehearse.wording import listed
 
-HIGHEST_USER_PRIORITY = 1_000_000_000
-
 
 class Explanation(NamedTuple):
     cause: str

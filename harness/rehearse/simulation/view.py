@@ -39,7 +39,6 @@ class View(IndexedState):
         self.unchecked: dict[Ref, None] = {}  # changed since it was last found at rest; ordered
         self.quota_changed_in: set[str] = set()  # namespaces
         self.failed_to_create: set[str] = set()  # controllers, by uid
-        self.template_generations: dict[Ref, str] = {}  # of DaemonSets; a history leaves the annotation out
         self._quotas: defaultdict[str, set[Ref]] = defaultdict(set)
         self._newest: defaultdict[str, int] = defaultdict(int)  # revisions, by kind
         self._awaited: list[tuple[str, Callable[[], bool]]] = []
@@ -56,8 +55,6 @@ class View(IndexedState):
     def await_write(self, obj: Json) -> None:
         """Count as behind until this answer of the API server has come by the watch too."""
         kind, revision = obj["kind"], revision_of(obj)
-        if generation := dig(obj, "metadata", "annotations", "deprecated.daemonset.template.generation"):
-            self.template_generations[Ref.of(obj)] = generation
         self.await_that(f"a write to {Ref.of(obj)} to be seen", lambda: self._newest[kind] >= revision)
 
     def await_that(self, what: str, condition: Callable[[], bool]) -> None:
