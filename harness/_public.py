@@ -17,6 +17,7 @@ from harness.expect.pods import (
     unschedulable,
     untouched,
 )
+from harness.findings import Finding, FindingKind
 from harness.history import State
 from harness.kube import ApiError
 from harness.kube.builders import (
@@ -53,6 +54,8 @@ from harness.kube.stress import (
 from harness.markers import behaviour, needs
 from harness.model.prediction import predict_preemption
 from harness.providers.choice import choose_provider
+from harness.rehearse.context import StepContext
+from harness.rehearse.steps.step import Step
 
 __all__ = [
     "HIGH",
@@ -62,12 +65,16 @@ __all__ = [
     "Cluster",
     "Condition",
     "Expect",
+    "Finding",
+    "FindingKind",
     "HarnessError",
     "Inconclusive",
     "Namespace",
     "Observation",
     "SetupFailed",
     "State",
+    "Step",
+    "StepContext",
     "Unsupported",
     "behaviour",
     "budget",

@@ -1,7 +1,7 @@
 """What a checker or a rehearsal has to say."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Self
 
 from harness.verdict import Verdict
@@ -51,6 +51,9 @@ class Finding:
 
     def is_worse_than(self, other: "Finding") -> bool:
         return any(amount > other.figures.get(name, 0) for name, amount in self.figures.items())
+
+    def during(self, circumstance: str) -> Self:
+        return replace(self, cause=f"{circumstance}, {self.cause[:1].lower()}{self.cause[1:]}")
 
     @property
     def explanation(self) -> list[str]:

@@ -179,7 +179,10 @@ class Cluster:
             self._edit_taints(node, key, None, [])
 
     def drain(self, node: Json, *, within: float = 120) -> None:
-        """Cordon the node and evict its pods, as `kubectl drain` does. It stays cordoned."""
+        """Cordon the node and evict its pods, and leave it cordoned.
+
+        This is `kubectl drain --force --delete-emptydir-data --ignore-daemonsets`.
+        """
         __tracebackhide__ = True
         self.cordon(node)
         drain(self.api, self.recorder, node, within=within)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from harness.findings import START, Finding
+from harness.findings import START, Finding, FindingKind
 from harness.kube import Json
 from harness.kube.objects import annotations_of, controller_of, dig
 from harness.kube.pods import PREEMPTION, disruption_of
@@ -12,6 +12,7 @@ from harness.kube.selectors import selects
 from harness.model.controllers import DEPLOYMENT_REVISION, TEMPLATE_GENERATION, workload_status
 from harness.rehearse import kinds
 from harness.rehearse.explain import budgets, priorities, refusals, selection
+from harness.rehearse.explain.pending import survey
 from harness.rehearse.explain.webhooks import explain_deadlocks
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.explain.workloads import explain_workload
@@ -40,6 +41,7 @@ class Judge:
         self._minimums: dict[Ref, tuple[int, int]] = {}  # and the healthy pods, as the step began
         self._usage: dict[Ref, Amounts] = {}
         self._templates: dict[Ref, object] = {}
+        self._replicas: dict[Ref, int] = {}
 
     def learn(self, bundle: Bundle) -> None:
         self._written |= {manifest.ref: manifest for manifest in bundle.built_in}
@@ -47,10 +49,10 @@ class Judge:
 
     def find(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
-            self._findings.setdefault(finding.key, replace(finding, step=self.step))
+            self._findings.setdefault(finding.key, self._dated(finding))
 
     def warn(self, finding: Finding) -> None:
-        self._warnings.setdefault(finding.key, replace(finding, step=self.step))
+        self._warnings.setdefault(finding.key, self._dated(finding))
 
     def begin(self, step: str) -> None:
         view, self.step = self._view, step
@@ -64,14 +66,15 @@ class Judge:
             Ref.of(quota): parse_amounts(dig(quota, "status", "used")) for quota in view.all("ResourceQuota")
         }
         self._templates = {Ref.of(workload): _version_of(workload) for workload in view.workloads()}
+        self._replicas = {Ref.of(each): each["spec"].get("replicas", 0) for each in view.workloads()}
 
-    def end(self, verb: str = "") -> None:
+    def end(self) -> None:
         """Judge the step that has just settled."""
         preemptions = priorities.explain_preemptions(self._view)
-        if self.step == START:  # DaemonSets go in first, so to displace one says nothing; Pending does
+        if self.step == START:  # DaemonSets go in first, so to preempt one says nothing; Pending does
             self.find(finding for finding in preemptions if "/DaemonSet/" not in finding.object)
         else:
-            self.find([*preemptions, *self._breaches(verb), *self._lost_pods(), *self._overshoots()])
+            self.find([*preemptions, *self._breaches(), *self._lost_pods(), *self._overshoots()])
         self._warn_of_delays()
 
         conditions = {finding.key: finding for finding in self._conditions()}
@@ -95,7 +98,47 @@ class Judge:
             warning for key, warning in self._warnings.items() if key not in self._findings
         ]
 
-    def shortages(self) -> Iterator[Finding]:
+    def interim(self, circumstance: str) -> None:
+        """Lack of capacity or an outage is a finding. A pod that only waits for its own node is a warning."""
+        view = self._view
+        for finding in self._shortages():
+            mine = [pod for pod in view.unbound.values() if str(Ref.of(view.workload(pod))) == finding.object]
+            if finding.kind == kinds.UNSCHEDULABLE and mine and _is_only_waiting(view, mine[0]):
+                self.warn(finding.during(circumstance))
+            else:
+                self.find([finding.during(circumstance)])
+
+    def blocked(self, pod: Json, lead: str, evidence: str = "") -> Finding:
+        """Its figures say how far the pod is from evictable: in budgets, and in healthy pods too few."""
+        view, ref, refs = self._view, Ref.of(self._view.workload(pod)), self._view.budgets_over(pod)
+        refused = self._settler.refusals.get(ref)
+        hindrance = refusals.explain_refusal(view, refused, refused.missing) if refused else None
+        explanation = budgets.explain_block(view, pod, self._store.autoscaled, hindrance)
+        gaps = (budgets.minimum_of(view.get(each) or {}) + 1 - len(view.healthy[each]) for each in refs)
+        return explanation._replace(evidence=evidence).finding(
+            kinds.DRAIN_BLOCKED, ref, lead, budgets=len(refs), pods=max([1, *gaps])
+        )
+
+    def _dated(self, finding: Finding) -> Finding:
+        if not isinstance(finding.kind, FindingKind):
+            raise TypeError(f"the kind {finding.kind!r} is not a FindingKind")
+        figures = {name: n if isinstance(n, int) else float(n) for name, n in finding.figures.items()}
+        return replace(finding, object=str(finding.object), step=self.step, figures=figures)
+
+    def _is_rolled(self, workload: Json) -> bool:
+        version = _version_of(workload)
+        return self._templates.get(Ref.of(workload), version) != version
+
+    def _changes(self) -> budgets.Changes:
+        now = {Ref.of(each): each for each in self._view.workloads()}
+        return budgets.Changes(
+            scaled_down={
+                ref for ref in now if now[ref]["spec"].get("replicas", 0) < self._replicas.get(ref, 0)
+            },
+            rolled={ref for ref in now if self._is_rolled(now[ref])},
+        )
+
+    def _shortages(self) -> Iterator[Finding]:
         """The findings about workloads that lack pods now, without a look at the others."""
         view = self._view
         waiting = [*view.unbound.values(), *view.unstarted.values()]
@@ -104,13 +147,12 @@ class Judge:
 
     def _explain(self, ref: Ref) -> Iterator[Finding]:
         if workload := self._view.get(ref):
-            version = _version_of(workload)
-            rolled = self._templates.get(ref, version) != version
+            rolled = self._is_rolled(workload)
             yield from explain_workload(self._view, workload, self._settler.refusals.get(ref), rolled=rolled)
 
     def _conditions(self) -> Iterator[Finding]:
         view, classes = self._view, self._view.all("PriorityClass")
-        yield from self.shortages()
+        yield from self._shortages()
         for workload in sorted(view.workloads(), key=Ref.of):
             status = workload_status(view, workload)
             if status.outdated or workload["kind"] == "Job":
@@ -153,14 +195,14 @@ class Judge:
                     kinds.BUDGET_INEFFECTIVE, ref, budgets=1
                 )
 
-    def _breaches(self, verb: str) -> Iterator[Finding]:
+    def _breaches(self) -> Iterator[Finding]:
         for ref, fewest in sorted(self._view.step_events.fewest_healthy.items()):
             if budget := self._view.get(ref):
                 # A percentage moves with the replicas, so a dip counts only if it is below both minimums.
                 before, healthy = self._minimums.get(ref, (budgets.minimum_of(budget), fewest + 1))
                 minimum = min(before, budgets.minimum_of(budget))
                 if fewest < min(minimum, healthy):
-                    yield budgets.explain_breach(self._view, budget, minimum, verb).finding(
+                    yield budgets.explain_breach(self._view, budget, minimum, self._changes()).finding(
                         kinds.BUDGET_BROKEN, ref, pods=minimum - fewest
                     )
 
@@ -191,7 +233,7 @@ class Judge:
                     f"so each replacement is refused for up to the grace period of {grace}s, "
                     "and then waits out a back-off."
                 )
-                fix = f"leave room for one more pod in ResourceQuota {quota}"
+                fix = f"allow one more pod in ResourceQuota {quota}"
                 self.warn(
                     Explanation(cause, fix, refusal.message).finding(kinds.CREATE_DELAYED, ref, seconds=grace)
                 )
@@ -203,12 +245,7 @@ class Judge:
                 ref = Ref.of(view.workload(pod))
                 blocks = budgets.allows_nothing(view, budget) or len(view.budgets_over(pod)) > 1
                 if blocks and ref.kind != "DaemonSet" and not (ref.kind == "Pod" and controller_of(pod)):
-                    explanation = budgets.explain_block(view, pod, self._store.autoscaled)
-                    self.warn(
-                        explanation.finding(
-                            kinds.DRAIN_BLOCKED, ref, "A drain would stop here.", **block_figures(view, pod)
-                        )
-                    )
+                    self.warn(self.blocked(pod, "A drain would stop here."))
                 break
 
 
@@ -221,8 +258,9 @@ def _version_of(workload: Json) -> object:
     )
 
 
-def block_figures(view: View, pod: Json) -> dict[str, int]:
-    """How far the pod is from being evictable: in budgets too many, and in healthy pods too few."""
-    refs = view.budgets_over(pod)
-    gaps = (budgets.minimum_of(view.get(ref) or {}) + 1 - len(view.healthy[ref]) for ref in refs)
-    return {"budgets": len(refs), "pods": max([1, *gaps])}
+def _is_only_waiting(view: View, pod: Json) -> bool:
+    siblings = view.children(owner) if (owner := view.owner(pod)) else []
+    return (
+        any(dig(each, "status", "phase") == "Running" for each in siblings)
+        and not survey(view, pod).insufficient
+    )

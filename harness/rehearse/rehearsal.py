@@ -1,46 +1,39 @@
 """One rehearsal on a running control plane: load the starting state, play each step, judge each."""
 
 from collections.abc import Sequence
-from itertools import count
 from typing import Any
 
-from harness.errors import HarnessError, Inconclusive
+from harness import hooks
+from harness.errors import Inconclusive
 from harness.findings import START
-from harness.kube import ApiError, Json
-from harness.kube.objects import dig
 from harness.rehearse import nodes
-from harness.rehearse.disruptions import Disruptions
+from harness.rehearse.context import StepContext
 from harness.rehearse.findings import Ref, Report
 from harness.rehearse.inputs import adaptation, validation
-from harness.rehearse.inputs.manifest import ROLLING, WORKLOADS, Bundle, Manifest
+from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest
 from harness.rehearse.judge import Judge
 from harness.rehearse.node_sizing import fitting_pools
-from harness.rehearse.plan import ALL, Step
 from harness.rehearse.simulation import prerequisites
-from harness.rehearse.simulation.admission import Refusal
 from harness.rehearse.simulation.barriers import Barriers
 from harness.rehearse.simulation.connection import Connection
+from harness.rehearse.simulation.kubelets import Kubelets
 from harness.rehearse.simulation.loading import Loader
 from harness.rehearse.simulation.settling import MAX_PODS, Settler
-from harness.rehearse.wording import listed
+from harness.rehearse.steps.step import Step
 from harness.terminal import progress
 
-Script = Sequence[tuple[Step, Bundle]]  # the bundle is empty but for --apply
-
-_RESTARTED = "kube-harness.test/rollout"
+Script = Sequence[tuple[Step, Bundle]]  # each with the manifests at its paths
 
 
 class Rehearsal:
-    def __init__(self, connection: Connection, report: Report) -> None:
+    def __init__(self, connection: Connection, kubelets: Kubelets, report: Report) -> None:
         self._connection = connection
         self._view = connection.view
         self._report = report
         barriers = Barriers(connection)
-        self._settler = Settler(connection, barriers)
+        self._settler = Settler(connection, barriers, kubelets)
         self._loader = Loader(connection, barriers, self._settler, report)
         self._judge = Judge(connection, self._settler, self._loader.store, report)
-        self._disruptions = Disruptions(connection, self._settler, self._loader.store, self._judge, report)
-        self._rollouts = count(1)
 
     def run(self, start: Bundle, script: Script, pools: Sequence[nodes.Pool]) -> None:
         bundles = [start, *(bundle for _, bundle in script)]
@@ -58,10 +51,9 @@ class Rehearsal:
             for step, bundle in script:
                 progress(f"Playing {step}")
                 with self._connection.recorder.step(str(step)):
-                    self._judge.begin(str(step))
                     self._play(step, bundle)
-                    self._settler.settle()
-                    self._judge.end(step.verb)
+        except hooks.PluginCrashed as error:
+            self._report.unsettled = f"The {error}."
         except Inconclusive as error:
             self._report.unsettled = f"The cluster did not settle after {self._judge.step}: {error}."
         self._judge.conclude(settled=not self._report.unsettled)
@@ -85,6 +77,9 @@ class Rehearsal:
     def _provide_nodes(
         self, bundles: Sequence[Bundle], pools: Sequence[nodes.Pool], sizes: dict[Manifest, int]
     ) -> None:
+        if running := self._view.all("Node"):
+            self._report.nodes = nodes.describe(running)
+            return
         if written := bundles[0].of("Node"):
             self._report.nodes = (
                 f"{nodes.describe([nodes.node_from(each, self._report) for each in written])} from the input"
@@ -98,51 +93,19 @@ class Rehearsal:
         self._report.nodes = nodes.describe(made)
         if not pools:
             self._report.assume(
-                "No nodes were given, so they are made to fit and room is never short. Use --nodes."
+                "No nodes were given, so they are made to fit and capacity is never short. Use --nodes."
             )
         self._loader.add_nodes(made)
 
     def _play(self, step: Step, bundle: Bundle) -> None:
-        if step.verb == "apply":
-            self._judge.learn(bundle)
-            self._loader.load(bundle, restoring=False)
-        elif step.verb == "scale":
-            self._change(self._target(step), {"spec": {"replicas": step.replicas}})
-        elif step.verb == "rollout":
-            self._roll(step)
-        elif step.verb == "lose":
-            self._disruptions.lose(step.argument)
-        elif step.argument == ALL:
-            self._disruptions.upgrade()
-        else:
-            self._disruptions.drain(step.argument)
-
-    def _target(self, step: Step) -> Json:
-        if step.target and (workload := self._view.get(step.target)):
-            return workload
-        known = listed(sorted(str(Ref.of(each)) for each in self._view.workloads()), most=10) or "none"
-        raise HarnessError(f"{step}: there is no such workload at that point; there are: {known}")
-
-    def _roll(self, step: Step) -> None:
-        everything = (each for each in self._view.workloads() if each["kind"] in ROLLING)
-        change = {
-            "spec": {"template": {"metadata": {"annotations": {_RESTARTED: str(next(self._rollouts))}}}}
-        }
-        for workload in [self._target(step)] if step.target else sorted(everything, key=Ref.of):
-            if (
-                workload["spec"].get("paused")
-                or dig(workload, "spec", "updateStrategy", "type") == "OnDelete"
-            ):
-                self._report.assume(
-                    f"{Ref.of(workload)} is paused or updates OnDelete, so {step} replaces no pod of it."
-                )
-            self._change(workload, change)
-
-    def _change(self, workload: Json, change: Json) -> None:
-        try:
-            self._connection.patch(workload, change)
-        except ApiError as error:
-            self._loader.store.refusals[Ref.of(workload)] = Refusal.of(workload, error)
+        context = StepContext(
+            self._connection, self._settler, self._loader, self._judge, self._report, bundle
+        )
+        self._judge.begin(str(step))
+        with hooks.blame(hooks.plugin_of(step), f"in the step {step}"):
+            step.play(context)
+        self._settler.settle()
+        self._judge.end()
 
 
 def _most_pods(bundles: Sequence[Bundle], script: Script) -> dict[Manifest, int]:
@@ -153,7 +116,7 @@ def _most_pods(bundles: Sequence[Bundle], script: Script) -> dict[Manifest, int]
     counts: list[tuple[Ref, Any]] = [
         (each.ref, each.spec.get("replicas", each.spec.get("parallelism", 1))) for each in written
     ]
-    counts += [(step.target, step.replicas) for step, _ in script if step.target in known and step.target]
+    counts += [(ref, count) for step, _ in script for ref, count in step._replicas.items() if ref in known]
     for bundle in bundles:
         counts += [
             (ref, floor) for ref, (floor, _) in adaptation.autoscaler_bounds(bundle).items() if ref in known

@@ -13,18 +13,18 @@ from harness.rehearse.inputs.intake import bundle_of
 from harness.rehearse.inputs.manifest import Bundle
 from harness.rehearse.inputs.sources import STANDARD_INPUT, read_source
 from harness.rehearse.nodes import parse_pool
-from harness.rehearse.plan import Plan
+from harness.rehearse.plan import RehearsalPlan
 from harness.rehearse.rehearsal import Rehearsal
-from harness.rehearse.simulation.cluster import control_plane
+from harness.rehearse.simulation.cluster import start_cluster
 from harness.rehearse.simulation.view import is_own
 from harness.terminal import progress
 
 
-def rehearse(plan: Plan) -> Report:
+def rehearse(plan: RehearsalPlan) -> Report:
     report = Report(steps=list(map(str, plan.steps)))
     pools = list(map(parse_pool, plan.nodes))
     acceptances = read_accepted(plan.accept) if plan.accept else []
-    changes = [step.argument for step in plan.steps if step.verb == "apply"]
+    changes = [path for step in plan.steps for path in step._paths]
     if [*plan.paths, *changes].count(STANDARD_INPUT) > 1:
         raise HarnessError("standard input can be read only once")
     otherwise_used = [Path(path).resolve() for path in (*changes, plan.accept, plan.output) if path]
@@ -41,14 +41,14 @@ def rehearse(plan: Plan) -> Report:
         return bundle
 
     start = read(plan.paths)
-    script = [(step, read([step.argument] * (step.verb == "apply"))) for step in plan.steps]
+    script = [(step, read(step._paths)) for step in plan.steps]
     if plan.output:
         _make_directory(plan.output)
     with tempfile.TemporaryDirectory(prefix="kube-harness-") as scratch:
         history = Path(scratch) / "history.jsonl"
-        with control_plane(plan, history) as connection:
+        with start_cluster(plan, history) as (connection, kubelets):
             report.kubernetes = connection.api.version_text
-            Rehearsal(connection, report).run(start, script, pools)
+            Rehearsal(connection, kubelets, report).run(start, script, pools)
         apply_accepted(report, acceptances)
         if plan.output:
             _keep(report, open_history(history), plan.output)

@@ -17,6 +17,7 @@ fail_readiness fill_disk fill_inodes gone grow_memory has hold_memory ignore_sig
 needs nominated one_of pod preempted preempts quota ready_after ready_pods replica_set running scheduled
 serve_http spawn_processes that trap_sigterm unschedulable untouched
 pause show work
+Finding FindingKind Step StepContext
 Observation choose_provider parse_quantity predict_preemption scaled
 """
 

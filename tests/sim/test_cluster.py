@@ -6,11 +6,15 @@ import pytest
 from harness import providers
 from harness.capability import Capability
 from harness.clock import scaled
+from harness.cluster.drain import drain, is_drainable
 from harness.history import Recorder
-from harness.kube import Api, stress
-from harness.kube.pods import is_ready, phase_of
+from harness.kube import Api, ApiError, stress
+from harness.kube.builders import deployment, manifest
+from harness.kube.objects import merged
+from harness.kube.pods import is_ready, node_of, phase_of
+from harness.polling import wait_until
 from harness.providers import sim
-from harness.providers.sim.nodes import SIMULATED
+from harness.providers.sim.nodes import SIMULATED, simulated_node
 
 pytestmark = [pytest.mark.live, pytest.mark.skipif(bool(sim.obstacle()), reason=str(sim.obstacle()))]
 
@@ -42,14 +46,14 @@ def recorder(api, tmp_path):
         yield recorder
 
 
-def start(api, name, *actions, **spec):
+def start(api, name, *actions, namespace="default", **spec):
     container = {"name": "main", "image": stress.STRESS_IMAGE, **stress.container_fields(actions)}
     spec |= {
         "containers": [container],
         "restartPolicy": "Never",
         "tolerations": [{"key": "big", "operator": "Exists"}],
     }
-    metadata = {"name": name, "namespace": "default"}
+    metadata = {"name": name, "namespace": namespace}
     return api.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
 
 
@@ -85,3 +89,41 @@ def test_a_pod_runs_to_its_end_on_a_node_that_a_user_added(api, recorder):
     api.create({"apiVersion": "v1", "kind": "Node", "metadata": metadata})
     state = wait(recorder, lambda state: phase_of(state.current(pod) or pod) == "Succeeded")
     assert not is_ready(state.current(pod))
+
+
+@pytest.mark.parametrize(("group", "drained"), [("apps/v1", False), ("apps.kruise.io/v1alpha1", True)])
+def test_a_drain_spares_only_built_in_daemon_sets(group, drained):
+    owner = {"apiVersion": group, "kind": "DaemonSet", "controller": True}
+    assert is_drainable({"metadata": {"ownerReferences": [owner]}}) == drained
+
+
+def test_a_drain_outlasts_a_namespace_that_is_being_deleted(api, recorder):
+    node = api.create(simulated_node("leaving", {}))
+    namespace = api.create(manifest("v1", "Namespace", "doomed"))
+    wait_until(lambda: api.list("ServiceAccount", "doomed"), "the default account")
+    pod = start(api, "last", namespace="doomed", nodeName="leaving")
+    api.delete(namespace)
+
+    def is_forbidden():
+        try:
+            api.evict(pod, dry_run=True)
+        except ApiError as error:
+            return error.status == 403
+
+    wait_until(is_forbidden, "admission to know that the namespace is terminating")
+    drain(api, recorder, node)
+    assert api.list("Pod", "doomed") == []
+
+
+def test_a_drain_ends_though_a_pod_that_tolerates_the_cordon_comes_back(api, recorder):
+    node = api.create(simulated_node("cordoned", {}) | {"spec": {"unschedulable": True}})
+    tolerant = {"tolerations": [{"operator": "Exists"}]}
+    web = deployment("web", on=node, does=[stress.trap_sigterm(delay=2)], spec=tolerant)
+    api.create(merged(web, {"metadata": {"namespace": "default"}}))
+
+    def ready(state):
+        return [pod for pod in state.all("Pod") if node_of(pod) == "cordoned" and is_ready(pod)]
+
+    (first,) = ready(wait(recorder, ready))
+    drain(api, recorder, node, within=30)
+    assert not wait(recorder, ready).current(first)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from harness.kube.objects import Json
 
 KILLED = 137
-_TERMINATED = 143
+TERMINATED = 143
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Script:
     lifetime: float = math.inf
     exit_code: int = 0
     stop_delay: float = 0
-    stop_code: int = _TERMINATED
+    stop_code: int = TERMINATED
 
 
 def script_of(container: Json) -> Script:

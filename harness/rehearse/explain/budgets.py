@@ -1,9 +1,10 @@
 """Budgets that block a drain, and budgets that a step broke."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from harness.kube.objects import Json, controller_of, dig, name_of, namespace_of
-from harness.kube.pods import PREEMPTION, disruption_of, is_ready, priority_of
+from harness.kube.pods import PREEMPTION, disruption_of, is_ready, node_of, priority_of
 from harness.model.budgets import counts_replicas, disruptions_allowed
 from harness.model.controllers import workload_status
 from harness.model.node_filters import selects_node
@@ -15,6 +16,13 @@ from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import counted, listed
 
 _MOST_REPLICAS_TRIED = 1000
+
+
+class Changes(NamedTuple):
+    """The workloads that a step changed."""
+
+    scaled_down: set[Ref]
+    rolled: set[Ref]
 
 
 def minimum_of(budget: Json) -> int:
@@ -129,8 +137,8 @@ def _loosening(view: View, budget: Json, pod: Json, autoscaled: Mapping[Ref, tup
     return fix
 
 
-def explain_breach(view: View, budget: Json, minimum: int, verb: str) -> Explanation:
-    """`verb` is that of the step in which the budget fell below `minimum`."""
+def explain_breach(view: View, budget: Json, minimum: int, changes: Changes) -> Explanation:
+    """Why the budget fell below `minimum`, as the pods that it lost show it."""
     ref = Ref.of(budget)
     fewest, losses = view.step_events.fewest_healthy[ref], view.step_events.losses[ref]
     preempted = [(workload, pod) for workload, pod in losses if disruption_of(pod) == PREEMPTION]
@@ -153,13 +161,13 @@ def explain_breach(view: View, budget: Json, minimum: int, verb: str) -> Explana
         )
         cause += _other_victims(view, next((taker[1] for taker in takers if taker), None))
         return Explanation(cause, f"add capacity for {by}, or give {owners} as high a priority")
-    if verb == "lose":
+    if any(not view.node(node_of(pod) or "") for _, pod in losses):
         cause += f" The node ran {counted(len(losses), 'pod')} of {owners}."
         return Explanation(
             cause,
             f"spread {owners} over more nodes, or run {counted(minimum - fewest, 'more pod')} elsewhere",
         )
-    if verb == "scale" or (now == fewest and not view.unbound and verb == "apply"):
+    if now < minimum and any(workload in changes.scaled_down for workload, _ in losses):
         return Explanation(
             f"{cause} {owners} was scaled down, which no budget prevents.",
             f"keep at least {counted(minimum, 'pod')}, or lower the budget",
@@ -167,6 +175,9 @@ def explain_breach(view: View, budget: Json, minimum: int, verb: str) -> Explana
     if any(disruption_of(pod) == "DeletionByTaintManager" for _, pod in losses):
         cause += f" A NoExecute taint removed pods of {owners}, which no budget prevents."
         return Explanation(cause, "drain the node before tainting it")
+    if not any(workload in changes.rolled for workload, _ in losses):
+        cause += f" Pods of {owners} went down with no eviction, so no budget applied."
+        return Explanation(cause, f"run {counted(minimum - fewest, 'more pod')} of {owners}")
     cause += f" The rollout of {owners} takes no notice of budgets."
     spare = max(now - minimum, 0)
     if losses[0][0].kind == "Deployment":

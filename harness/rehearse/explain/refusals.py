@@ -12,7 +12,7 @@ from harness.rehearse.explain import limits
 from harness.rehearse.explain.pending import holders
 from harness.rehearse.explain.words import Explanation, amounts
 from harness.rehearse.findings import Ref
-from harness.rehearse.simulation.admission import Refusal
+from harness.rehearse.simulation.admission import AdmissionRefusal
 from harness.rehearse.simulation.bookkeeping import charged_pods
 from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import listed
@@ -24,7 +24,7 @@ _POD_SECURITY = re.compile(r'violates PodSecurity "([^"]+)"')
 _POLICY = re.compile(r"ValidatingAdmissionPolicy '([^']+)'")
 
 
-def lacks_headroom(refusal: Refusal) -> bool:
+def lacks_headroom(refusal: AdmissionRefusal) -> bool:
     """Whether the pod is acceptable in itself, and only the quota is full."""
     if refusal.refused["kind"] != "Pod" or not (found := _EXCEEDED.search(refusal.message)):
         return False
@@ -32,7 +32,7 @@ def lacks_headroom(refusal: Refusal) -> bool:
     return all(amount <= limited[name] for name, amount in _figures(found[2]).items())
 
 
-def explain_refusal(view: View, refusal: Refusal, needed: int) -> Explanation:
+def explain_refusal(view: View, refusal: AdmissionRefusal, needed: int) -> Explanation:
     """`needed` is how many more such pods the fix should make way for."""
     if refusal.refused["kind"] == "ReplicaSet":
         needed = 1  # however many pods it would hold

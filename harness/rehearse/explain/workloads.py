@@ -11,13 +11,13 @@ from harness.rehearse.explain.pending import explain_pending, survey
 from harness.rehearse.explain.refusals import explain_refusal, lacks_headroom
 from harness.rehearse.explain.words import Explanation, sentence, some_of
 from harness.rehearse.findings import Ref
-from harness.rehearse.simulation.admission import Refusal
+from harness.rehearse.simulation.admission import AdmissionRefusal
 from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import counted, listed
 
 
 def explain_workload(
-    view: View, workload: Json, refusal: Refusal | None, *, rolled: bool
+    view: View, workload: Json, refusal: AdmissionRefusal | None, *, rolled: bool
 ) -> Iterator[Finding]:
     """`rolled` says that the step gave it a new template."""
     ref = Ref.of(workload)
@@ -52,7 +52,7 @@ def explain_workload(
 
 
 def _stuck(
-    view: View, workload: Json, status: WorkloadStatus, pending: list[Json], refusal: Refusal | None
+    view: View, workload: Json, status: WorkloadStatus, pending: list[Json], refusal: AdmissionRefusal | None
 ) -> Finding:
     updated = status.ready - sum(map(is_ready, status.outdated))
     lead = f"The rollout stops with {updated} of {counted(status.wanted, 'pod')} updated and Ready."

@@ -16,26 +16,26 @@ from harness.rehearse.simulation.view import View
 _PREAMBLE = re.compile(r'^\S+ "[^"]*" is (forbidden|invalid): ')
 
 
-class Refusal(NamedTuple):
+class AdmissionRefusal(NamedTuple):
     refused: Json  # a pod, as a rule
     message: str
     missing: int = 1  # how many such objects are wanted
 
     @classmethod
-    def of(cls, refused: Json, error: ApiError, count: int = 1) -> "Refusal":
+    def of(cls, refused: Json, error: ApiError, count: int = 1) -> "AdmissionRefusal":
         """Raises the error again unless it is admission's."""
         if error.status not in (400, 403, 422) and "insufficient quota" not in error.message:
             raise error
         return cls(refused, _PREAMBLE.sub("", error.message), count)
 
 
-def refusal_of(api: Api, view: View, controller: Json, count: int) -> Refusal | None:
+def refusal_of(api: Api, view: View, controller: Json, count: int) -> AdmissionRefusal | None:
     for obj in _next_objects(view, api.refresh(controller)):  # the view's copy is redacted
         try:
             api.create(obj, dry_run=True)
         except ApiError as error:
             if error.status != 409:
-                return Refusal.of(obj, error, count)
+                return AdmissionRefusal.of(obj, error, count)
     return None
 
 

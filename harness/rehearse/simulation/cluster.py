@@ -1,4 +1,4 @@
-"""A control plane with no nodes, set up for rehearsing."""
+"""A cluster set up for rehearsing: a control plane with no nodes, unless the plan is live."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -14,8 +14,10 @@ from harness.providers import controlplane
 from harness.providers.profile import Component, Profile, load_profile
 from harness.providers.profile.patches import composed
 from harness.providers.sim.nodes import NO_HEARTBEATS
-from harness.rehearse.plan import Plan
+from harness.rehearse.plan import RehearsalPlan
 from harness.rehearse.simulation.connection import KINDS, Connection
+from harness.rehearse.simulation.kubelets import Kubelets, RunningKubelets
+from harness.rehearse.simulation.turns import SimulatedKubelets
 
 # The garbage collectors would remove pods whose owner or node is not in the input. The rest only cost time.
 _IDLE_CONTROLLERS = (
@@ -41,7 +43,7 @@ _SCHEDULER = {"config": {"podInitialBackoffSeconds": 1, "podMaxBackoffSeconds": 
 
 
 @contextmanager
-def control_plane(plan: Plan, history: Path) -> Iterator[Connection]:
+def start_cluster(plan: RehearsalPlan, history: Path) -> Iterator[tuple[Connection, Kubelets]]:
     provider = plan.provider or ("kind" if controlplane.obstacle() else "sim")
     request = providers.ClusterRequest(
         provider=provider, profile=_profile(plan, provider), version=plan.version
@@ -50,24 +52,28 @@ def control_plane(plan: Plan, history: Path) -> Iterator[Connection]:
         cluster = providers.start(request)
         stack.callback(cluster.down)
         api = stack.enter_context(closing(Api(cluster.kubeconfig, cluster.context)))
-        if provider == "kind":
+        if provider == "kind" and not plan.live:
             _remove_real_nodes(api)
-        about = {"title": "Rehearsal", "provider": provider, "simulated": True}
+        about = {"title": "Rehearsal", "provider": provider, "simulated": cluster.simulated or not plan.live}
         about["kubernetes"] = api.version_text
         recorder = stack.enter_context(Recorder(api, history, about=about, kinds=KINDS))
-        yield Connection(api, recorder, stack.enter_context(recorder.follow()))
+        connection = Connection(api, recorder, stack.enter_context(recorder.follow()))
+        yield connection, RunningKubelets(connection, cluster) if plan.live else SimulatedKubelets(connection)
 
 
-def _profile(plan: Plan, provider: str) -> Profile:
-    profile = load_profile(plan.profile) if plan.profile else Profile(name="rehearsal", path=Path())
+def _profile(plan: RehearsalPlan, provider: str) -> Profile:
+    profile = (
+        load_profile(plan.profile) if plan.profile or plan.live else Profile(name="rehearsal", path=Path())
+    )
     if profile.kind_configuration is not None:
         raise HarnessError(
             f"{plan.profile} is a kind configuration; a rehearsal takes a kube-harness profile"
         )
     controllers = composed({"flags": _CONTROLLER_FLAGS}, profile.controller_manager.patch)
+    if not plan.live:
+        profile = replace(profile, nodes=load_profile().nodes[:1] if provider == "kind" else ())
     return replace(
         profile,
-        nodes=load_profile().nodes[:1] if provider == "kind" else (),
         controller_manager=Component(patch=composed(controllers, NO_HEARTBEATS)),
         scheduler=Component(patch=composed(profile.scheduler.patch, _SCHEDULER)),
     )

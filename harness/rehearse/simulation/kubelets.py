@@ -1,53 +1,38 @@
-"""The kubelets' part, played in turns.
+"""What a rehearsal needs of kubelets. Those here run by themselves; turns.py has those that take turns."""
 
-Pods start and stop only while the controllers have nothing left to do. That stands for the seconds which real
-pods take, so an outcome never depends on a simulated pod winning a race that a real one would lose.
-"""
-
-import time
-from collections import defaultdict
+from abc import ABC, abstractmethod
 
 from harness.kube import Json
-from harness.kube.objects import controller_of, dig, has_condition, name_of
-from harness.kube.pods import is_finished, node_of, total
-from harness.kube.quantity import Amounts, parse_amounts
-from harness.providers.sim.status import Container, status_patch
+from harness.kube.objects import name_of, uid_of
+from harness.kube.pods import is_finished, is_ready
+from harness.providers import RunningCluster
 from harness.rehearse.simulation.connection import Connection
 
-# A Job waits up to ten minutes after a pod's end before it replaces it. An end dated earlier skips the wait.
-_JOB_BACKOFF_SECONDS = 3600
-_STOPPED = Container(ready=False, exit_code=143)
 
-
-class Kubelets:
+class Kubelets(ABC):
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._view = connection.view
 
+    @abstractmethod
     def turn(self) -> bool:
-        """Stop the pods that are terminating, and start those that are bound. True if there were any."""
-        view = self._view
-        stranded = [pod for pod in view.unstarted.values() if _was_scheduled(pod) and not self._node(pod)]
-        stopping, starting = [*view.terminating.values(), *stranded], self._startable()
-        self.stop(stopping)
-        self._connection.each(self.start, starting)
-        return bool(stopping or starting)
+        """Have the bound pods start and the terminating ones stop. True if there were any."""
 
-    def stop_job_pods(self) -> None:
-        """These cannot wait for a turn: the Job controller dates a failure within a second."""
-        self.stop([pod for pod in self._view.terminating.values() if _belongs_to_a_job(pod)])
+    def between_turns(self) -> None:  # noqa: B027
+        """Do what cannot wait until the controllers have finished."""
 
-    def start(self, pod: Json, *, ready: bool = True) -> None:
-        self._report(pod, Container(ready=ready), time.time())
+    def restore(self, pod: Json, *, ready: bool) -> None:  # noqa: B027
+        """Give a pod from a snapshot the readiness that it had, where that is ours to decide."""
 
-    def stop(self, pods: list[Json]) -> None:
-        self._connection.each(self._stop, pods)
+    def lose(self, node: Json) -> None:
+        """The end of a lost machine: its Node is deleted, and its pods after it."""
+        self._connection.api.delete(node)
+        self._connection.until(f"Node {name_of(node)} to go", lambda: not self._view.current(node))
+        self._connection.each(self._remove, self._view.pods_on[name_of(node)].values())
 
-    def _stop(self, pod: Json) -> None:
-        if _belongs_to_a_job(pod) and not is_finished(pod):
-            self._report(pod, _STOPPED, time.time() - _JOB_BACKOFF_SECONDS)
+    def _remove(self, pod: Json) -> None:
         self._connection.api.delete(pod, grace=0, missing_ok=True)
-        self._view.terminating.pop(pod["metadata"]["uid"], None)
+        self._view.terminating.pop(uid_of(pod), None)
 
         def removed() -> bool:
             current = self._view.current(pod)
@@ -55,38 +40,29 @@ class Kubelets:
 
         self._view.await_that(f"Pod {name_of(pod)} to go", removed)
 
-    def _report(self, pod: Json, state: Container, now: float) -> None:
-        containers = {container["name"]: state for container in pod["spec"]["containers"]}
-        self._connection.patch_if_there(pod, status_patch(pod, containers, now), subresource="status")
 
-    def _node(self, pod: Json) -> Json | None:
-        return self._view.node(node_of(pod) or "")
+class RunningKubelets(Kubelets):
+    """Real kubelets, or the `sim` provider's, which go by the clock. A turn only waits for them."""
 
-    def _startable(self) -> list[Json]:
-        """A pod that names its node bypasses the scheduler. It stays Pending if there is no room."""
-        view = self._view
-        pods = [pod for pod in view.unstarted.values() if self._node(pod)]
-        startable = [pod for pod in pods if _was_scheduled(pod)]
-        pinned: defaultdict[str, list[Json]] = defaultdict(list)
-        for pod in pods:
-            if not _was_scheduled(pod):
-                pinned[node_of(pod) or ""].append(pod)
-        for node, waiting in pinned.items():
-            allocatable = parse_amounts(dig(view.node(node), "status", "allocatable"))
-            taken: Amounts = total(
-                view.requests(pod) for pod in view.pods_on[node].values() if pod not in waiting
-            )
-            for pod in waiting:
-                wanted = total([taken, view.requests(pod)])
-                if all(wanted[resource] <= allocatable.get(resource, 0) for resource in view.requests(pod)):
-                    startable.append(pod)
-                    taken = wanted
-        return startable
+    def __init__(self, connection: Connection, cluster: RunningCluster) -> None:
+        super().__init__(connection)
+        self._cluster = cluster
 
+    def turn(self) -> bool:
+        busy = [pod for pods in self._view.pods_on.values() for pod in pods.values() if self._is_busy(pod)]
+        for pod in busy:
+            self._await(pod)
+        return bool(busy)
 
-def _was_scheduled(pod: Json) -> bool:
-    return has_condition(pod, "PodScheduled")
+    def lose(self, node: Json) -> None:
+        if not self._cluster.simulated:
+            self._cluster.set_node(name_of(node), running=False)
+        super().lose(node)
 
+    def _await(self, pod: Json) -> None:
+        goal = "stop" if uid_of(pod) in self._view.terminating else "be Ready"
+        self._connection.until(f"Pod {name_of(pod)} to {goal}", lambda: not self._is_busy(pod))
 
-def _belongs_to_a_job(pod: Json) -> bool:
-    return bool(dig(controller_of(pod), "kind") == "Job")
+    def _is_busy(self, pod: Json) -> bool:
+        now = self._view.current(pod)
+        return uid_of(pod) in self._view.terminating or not (now is None or is_ready(now) or is_finished(now))

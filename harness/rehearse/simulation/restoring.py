@@ -141,7 +141,7 @@ class Restorer:
         if started := manifest.status.get("startTime"):  # among equals, the younger pod is preempted
             pod["status"]["startTime"] = started
         ready = condition_of({"status": manifest.status}, "Ready").get("status") != "False"
-        self._settler.kubelets.start(pod, ready=ready and manifest.status.get("phase") != "Pending")
+        self._settler.kubelets.restore(pod, ready=ready and manifest.status.get("phase") != "Pending")
 
     def _adopter(self, manifest: Manifest) -> None:
         """A StatefulSet would take its pods for outdated, so updates wait until they are relabelled."""

@@ -13,7 +13,7 @@ from harness.model.controllers import workload_status
 from harness.rehearse.explain.pending import plainly_fits
 from harness.rehearse.findings import Ref
 from harness.rehearse.simulation import bookkeeping
-from harness.rehearse.simulation.admission import Refusal, refusal_of
+from harness.rehearse.simulation.admission import AdmissionRefusal, refusal_of
 from harness.rehearse.simulation.barriers import Barriers
 from harness.rehearse.simulation.connection import TIMEOUT_SECONDS, Connection
 from harness.rehearse.simulation.kubelets import Kubelets
@@ -35,11 +35,11 @@ class Wait(NamedTuple):
 
 
 class Settler:
-    def __init__(self, connection: Connection, barriers: Barriers) -> None:
-        self.kubelets = Kubelets(connection)
+    def __init__(self, connection: Connection, barriers: Barriers, kubelets: Kubelets) -> None:
+        self.kubelets = kubelets
         self.volumes = Volumes(connection)
-        self.refusals: dict[Ref, Refusal] = {}  # by workload, as of now
-        self.delayed: dict[Ref, Refusal] = {}  # refused while pods of its own were terminating
+        self.refusals: dict[Ref, AdmissionRefusal] = {}  # by workload, as of now
+        self.delayed: dict[Ref, AdmissionRefusal] = {}  # refused while pods of its own were terminating
         self._connection = connection
         self._barriers = barriers
         self._view = connection.view
@@ -79,14 +79,14 @@ class Settler:
         self._connection.read()
         while True:
             looked = time.thread_time()
-            self.kubelets.stop_job_pods()
+            self.kubelets.between_turns()
             waits = self._waits(quiet=quiet)
             if (first := next(waits, None)) is None:
                 return
             if quiet:
-                self._nudge([first, *waits], patient=pause == _LONGEST_PAUSE_SECONDS)
+                self._nudge([first, *waits], recount=pause == _LONGEST_PAUSE_SECONDS)
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
-            self._check_patience(began, first)
+            self._check_timeout(began, first)
             if not quiet:  # looking costs as much as the workload is large, so do not look all the time
                 time.sleep(min(3 * (time.thread_time() - looked), 0.2))
             quiet = not self._connection.read(pause)
@@ -103,7 +103,7 @@ class Settler:
     def _pod_count(self) -> int:
         return sum(map(len, self._view.pods_in.values()))
 
-    def _check_patience(self, began: float, wait: Wait) -> None:
+    def _check_timeout(self, began: float, wait: Wait) -> None:
         pods, waited = self._pod_count(), time.monotonic() - began
         if pods > 2 * MAX_PODS:
             raise Inconclusive(f"the controllers have made more than {2 * MAX_PODS:,} pods")
@@ -179,17 +179,17 @@ class Settler:
         view, before = self._view, self._view.changes
         for pod in {uid_of(view.workload(pod)): pod for pod in view.unbound.values()}.values():
             if plainly_fits(view, pod):
-                what = f"the scheduler to bind Pod {name_of(pod)}, for which there is room"
+                what = f"the scheduler to bind Pod {name_of(pod)}, which fits"
                 self._connection.until(what, lambda: view.changes != before)
                 return
 
-    def _nudge(self, waits: list[Wait], *, patient: bool) -> None:
+    def _nudge(self, waits: list[Wait], *, recount: bool) -> None:
         """Controllers back off for minutes after a refusal, and overlook some changes until they resync."""
         mark = {"metadata": {"annotations": {_NUDGE: str(next(self._nudges))}}}
         for obj in (wait.nudge for wait in waits if wait.nudge):
             if obj["kind"] != "ResourceQuota":
                 self._connection.patch_if_there(obj, mark)
-            elif patient:  # a recount while a pod is being admitted would miss that pod
+            elif recount:  # a recount while a pod is being admitted would miss that pod
                 for ceiling in ("1M", None):
                     self._connection.patch(
                         obj, {"spec": {"hard": {"count/nudges.kube-harness.test": ceiling}}}

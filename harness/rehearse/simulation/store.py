@@ -5,7 +5,7 @@ from harness.kube.objects import dig
 from harness.rehearse.findings import Ref, Report
 from harness.rehearse.inputs.manifest import SCALABLE, Manifest
 from harness.rehearse.inputs.validation import located
-from harness.rehearse.simulation.admission import Refusal
+from harness.rehearse.simulation.admission import AdmissionRefusal
 from harness.rehearse.simulation.connection import Connection
 
 # The server fills in so much of these that a change must be merged into them. In others it replaces.
@@ -15,7 +15,7 @@ _MERGED = ("Pod", "Job", "PersistentVolume", "PersistentVolumeClaim", "Service",
 class Store:
     def __init__(self, connection: Connection, report: Report) -> None:
         self.manifests: dict[Ref, Manifest] = {}  # the latest of each that is in the cluster
-        self.refusals: dict[Ref, Refusal] = {}
+        self.refusals: dict[Ref, AdmissionRefusal] = {}
         self.autoscaled: dict[Ref, tuple[int, int]] = {}  # the fewest and most replicas
         self._connection = connection
         self._report = report
@@ -35,7 +35,7 @@ class Store:
             if exists and error.status == 422 and "ValidatingAdmissionPolicy" not in error.message:
                 raise located(manifest, error) from None
             if error.status != 409:
-                self.refusals[ref] = Refusal.of(body, error)
+                self.refusals[ref] = AdmissionRefusal.of(body, error)
             return None
         self.manifests[ref] = manifest
         return stored

@@ -1,0 +1,129 @@
+"""What a step can see and do."""
+
+from harness.cluster.drain import Round, evict_in_rounds
+from harness.errors import HarnessError
+from harness.findings import Finding
+from harness.kube import ApiError, Json
+from harness.kube.objects import Ref, is_terminating, name_of
+from harness.kube.pods import is_finished
+from harness.rehearse.findings import Report
+from harness.rehearse.inputs.manifest import Bundle
+from harness.rehearse.judge import Judge
+from harness.rehearse.simulation.admission import AdmissionRefusal
+from harness.rehearse.simulation.bookkeeping import unscalable_pods
+from harness.rehearse.simulation.connection import KINDS, Connection
+from harness.rehearse.simulation.loading import Loader
+from harness.rehearse.simulation.settling import Settler
+from harness.wording import listed
+
+
+class StepContext:
+    """The cluster during one step, on any kubelets. Reading shows a change once the cluster has settled."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        settler: Settler,
+        loader: Loader,
+        judge: Judge,
+        report: Report,
+        bundle: Bundle,
+    ) -> None:
+        self._connection = connection
+        self._view = connection.view
+        self._settler = settler
+        self._loader = loader
+        self._judge = judge
+        self._report = report
+        self._bundle = bundle
+
+    def all(self, kind: str, namespace: str | None = None) -> list[Json]:
+        """The objects of a kind. They are shared, so do not modify them."""
+        return (
+            self._view.all(kind, namespace) if kind in KINDS else self._connection.api.list(kind, namespace)
+        )
+
+    def get(self, kind: str, name: str, namespace: str = "") -> Json:
+        """An object that the user named. If it is not there, that is bad input."""
+        known = {Ref.of(each): each for each in self.all(kind)}
+        if found := known.get(Ref(namespace, kind, name)):
+            return found
+        others = listed(sorted(map(str, known)), most=10) or "none"
+        raise HarnessError(f"{self._judge.step}: there is no such {kind} at that point; there are: {others}")
+
+    def patch(self, obj: Json, change: Json) -> None:
+        """A strategic merge patch. If admission refuses it, that is a finding."""
+        try:
+            self._connection.patch(obj, change)
+        except ApiError as error:
+            self._loader.store.refusals[Ref.of(obj)] = AdmissionRefusal.of(obj, error)
+
+    def delete(self, obj: Json) -> None:
+        """Delete a pod with no regard for budgets, or a node together with its machine and its pods."""
+        if obj["kind"] == "Node":
+            self._settler.kubelets.lose(obj)
+        elif obj["kind"] == "Pod":
+            self._connection.api.delete(obj, missing_ok=True)
+            self._await_leaving(obj)
+        else:  # no garbage collector runs, so what it owns would stay
+            raise ValueError(f"a step can delete pods and nodes, but not {Ref.of(obj)}")
+
+    def drain(self, node: Json) -> None:
+        """Cordon the node and evict its pods. Those that can never be evicted are findings."""
+
+        def pods() -> list[Json]:
+            self.settle()
+            return [pod for pod in self._view.pods_on[name_of(node)].values() if not is_finished(pod)]
+
+        def go_on(last: Round) -> bool:
+            """When a settled cluster refuses every pod that is left, waiting cannot help."""
+            gone = [pod for pod, error in last.refused if error.status in (404, 409) or self._excused(pod)]
+            for pod in last.evicted:
+                self._await_leaving(pod)
+            return bool(last.evicted or gone)
+
+        self._connection.patch(node, {"spec": {"unschedulable": True}})
+        for pod, error in evict_in_rounds(self._connection.api, self._connection.recorder, pods, go_on):
+            self._judge.find(
+                [self._judge.blocked(pod, f"It blocks the drain of {name_of(node)}.", str(error))]
+            )
+
+    def settle(self, *, judging: str = "") -> None:
+        """Run until nothing more happens. `judging="While X is out"` also reports who lacks pods by then."""
+        self._settler.settle(last=False)
+        if judging:
+            self._judge.interim(judging)
+
+    def report(self, finding: Finding) -> None:
+        """Fail the rehearsal. The first finding of each kind for an object is kept."""
+        self._judge.find([finding])
+
+    def warn(self, finding: Finding) -> None:
+        self._judge.warn(finding)
+
+    def assume(self, sentence: str) -> None:
+        """Tell the reader of something that the verdict takes for granted."""
+        self._report.assume(sentence)
+
+    def _apply(self) -> None:
+        """Load the manifests at the step's `_paths`."""
+        self._judge.learn(self._bundle)
+        self._loader.load(self._bundle, restoring=False)
+
+    def _await_leaving(self, pod: Json) -> None:
+        def is_leaving() -> bool:
+            return (current := self._view.current(pod)) is None or is_terminating(current)
+
+        self._view.await_that(f"Pod {name_of(pod)} to leave", is_leaving)
+
+    def _excused(self, pod: Json) -> bool:
+        """Delete a pod whose budget cannot be worked out only because its controller is not in the input."""
+        view, refs = self._view, self._view.budgets_over(pod)
+        budget = view.get(refs[0]) if len(refs) == 1 else None
+        if not budget or all(map(view.owner, unscalable_pods(view, budget))):
+            return False
+        self._report.skipped[str(refs[0])] = (
+            "the controller of its pods is not in the input, so it is untested"
+        )
+        self.delete(pod)
+        return True

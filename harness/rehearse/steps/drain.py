@@ -1,0 +1,21 @@
+from harness.kube.objects import dig, name_of
+from harness.rehearse.context import StepContext
+from harness.rehearse.steps.step import ALL, Step
+from harness.terminal import progress
+
+
+class Drain(Step):
+    name = "drain"
+    metavar = "NODE|all"
+    help = "cordon a node and evict its pods; `all` takes each in turn, and uncordons it"
+
+    def play(self, context: StepContext) -> None:
+        if self.argument != ALL:
+            context.drain(context.get("Node", self.argument))
+            return
+        for node in sorted(context.all("Node"), key=lambda node: (len(name_of(node)), name_of(node))):
+            progress(f"  draining {name_of(node)}")
+            context.drain(node)
+            context.settle(judging=f"While {name_of(node)} is out")
+            context.patch(node, {"spec": {"unschedulable": bool(dig(node, "spec", "unschedulable"))}})
+            context.settle()

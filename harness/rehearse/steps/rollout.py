@@ -1,0 +1,30 @@
+from harness.kube.objects import Ref, dig
+from harness.rehearse.context import StepContext
+from harness.rehearse.inputs.manifest import ROLLING
+from harness.rehearse.steps.step import ALL, Step, parse_workload
+
+_RESTARTED = "kube-harness.test/rollout"
+
+
+class Rollout(Step):
+    name = "rollout"
+    metavar = "NS/KIND/NAME|all"
+    help = "restart a workload's pods, as a new version would"
+
+    def __init__(self, argument: str) -> None:
+        super().__init__(argument)
+        self.target = None if argument == ALL else parse_workload(argument, ROLLING)
+
+    def play(self, context: StepContext) -> None:
+        if self.target:
+            workloads = [context.get(self.target.kind, self.target.name, self.target.namespace)]
+        else:
+            workloads = sorted((each for kind in ROLLING for each in context.all(kind)), key=Ref.of)
+        for workload in workloads:
+            spec = workload["spec"]
+            if spec.get("paused") or dig(spec, "updateStrategy", "type") == "OnDelete":
+                context.assume(
+                    f"{Ref.of(workload)} is paused or updates OnDelete, so {self} replaces no pod of it."
+                )
+            mark = {"annotations": {_RESTARTED: str(workload["metadata"]["generation"])}}
+            context.patch(workload, {"spec": {"template": {"metadata": mark}}})

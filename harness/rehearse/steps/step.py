@@ -1,0 +1,55 @@
+"""The shape of a step."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+from harness.errors import HarnessError
+from harness.kube.objects import Ref
+
+if TYPE_CHECKING:
+    from harness.rehearse.context import StepContext
+
+ALL = "all"
+
+_SHORT_NAMES = {
+    "deploy": "Deployment",
+    "sts": "StatefulSet",
+    "ds": "DaemonSet",
+    "rs": "ReplicaSet",
+    "rc": "ReplicationController",
+}
+
+
+class Step(ABC):
+    """One use of `--NAME ARGUMENT`. To refuse an argument before anything starts, raise in `__init__`."""
+
+    name: ClassVar[str]
+    metavar: ClassVar[str]
+    help: ClassVar[str]
+
+    _paths: Sequence[str] = ()  # manifests to read and validate before the first step is played
+    _replicas: Mapping[Ref, int] = {}  # what it scales workloads to, so that default nodes are made to fit
+
+    def __init__(self, argument: str) -> None:
+        self.argument = argument
+
+    @abstractmethod
+    def play(self, context: StepContext) -> None:
+        """Make the change. Afterwards the cluster is settled and judged."""
+
+    def __str__(self) -> str:
+        return f"--{self.name} {self.argument}"
+
+
+def parse_workload(text: str, kinds: Sequence[str]) -> Ref:
+    parts = text.split("/")
+    if len(parts) != 3 or not all(parts):
+        raise HarnessError("name a workload as NS/KIND/NAME, such as shop/Deployment/web")
+    namespace, spelling, name = parts
+    spellings = {kind.lower() + ending: kind for kind in kinds for ending in ("", "s")} | _SHORT_NAMES
+    if (kind := spellings.get(spelling.lower(), "")) not in kinds:
+        raise HarnessError(f"the kind must be one of {', '.join(kinds)}")
+    return Ref(namespace, kind, name)
