@@ -2,7 +2,7 @@
 
 
 class HarnessError(Exception):
-    """Bad input or a missing prerequisite. The message names the cause and, where known, the mend."""
+    """Bad input or a missing prerequisite. The message names the cause and, where known, the fix."""
 
 
 class Inconclusive(Exception):

@@ -1,66 +1,46 @@
 """Nodes, priority classes and namespaces for one scenario."""
 
 import re
-import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Literal
 
 from harness.capability import Capability
 from harness.cluster.drain import drain
-from harness.cluster.guards import require_right_to_delete
 from harness.cluster.kubelet import Kubelet
 from harness.cluster.kubelet_probe import KubeletProbe
 from harness.cluster.namespace import Namespace
+from harness.cluster.scenario import Scenario
 from harness.cluster.teardown import empty_namespaces
 from harness.cluster.webhook_server import Answer, serve_webhook
-from harness.errors import SetupFailed, Unsupported
+from harness.errors import Unsupported
 from harness.history.recorder import Narrator, Recorder, silent
 from harness.history.state import State
 from harness.kube.api import Api
-from harness.kube.builders import SLOT, manifest
+from harness.kube.builders import manifest
 from harness.kube.nodes import mirrors_a_condition, taints_of
-from harness.kube.objects import Json, merged, name_of, title_of
+from harness.kube.objects import Json, merged, name_of
 from harness.kube.transport import ApiError
 from harness.providers.base import RunningCluster
-from harness.undo import Delete, Journal, Patch, RemoveTaint
-
-RUN_LABEL = "kube-harness.test/run"
+from harness.undo import Patch, RemoveTaint
 
 
-class Cluster:
+class Cluster(Scenario):
     """Everything made or changed through this object is undone when the scenario ends."""
 
     def __init__(self, running: RunningCluster, api: Api, recorder: Recorder) -> None:
-        self.running = running
-        self.api = api
-        self.recorder = recorder
-        self.journal = Journal(running, api)
-        self.run = secrets.token_hex(3)
-        # Of its own, so that no earlier scenario's figure lingers in a kubelet.
-        self.slot = f"{SLOT}-{self.run}"
+        super().__init__(running, api, recorder)
         self.namespaces: list[Namespace] = []
         self._nodes_given: set[str] = set()
-        self._classes: dict[str, Json] = {}
 
     @property
     def version(self) -> tuple[int, int]:
         return self.api.version
 
     @property
-    def is_shared(self) -> bool:
-        """Whether other people's pods may be here, and must come to no harm."""
-        return self.running.lacks(Capability.CLUSTER_WIDE) is not None
-
-    @property
     def admission_configuration(self) -> Json | None:
         """The API server's, where the harness started it with one."""
         return self.running.profile.api_server.admission_configuration() if self.running.profile else None
-
-    def lacks(self, capability: Capability | str) -> str | None:
-        """Why the cluster does not have it; None if it does."""
-        return self.running.lacks(Capability(capability))
 
     def step(self, title: str) -> AbstractContextManager[None]:
         return self.recorder.step(title)
@@ -74,14 +54,6 @@ class Cluster:
 
     def serve_webhook(self, answer: Answer) -> AbstractContextManager[Json]:
         return serve_webhook(self.running.listen(), answer)
-
-    def require(self, *capabilities: Capability | str) -> None:
-        """Skip the test, with the reason, unless the cluster has them all."""
-        require(self.running, *capabilities)
-
-    def unique(self, name: str) -> str:
-        """A name for a cluster-wide object that no other scenario will use."""
-        return f"kube-harness-{self.run}-{name}"
 
     def namespace(self, purpose: str = "test", *, labels: Mapping[str, str] | None = None) -> Namespace:
         stem = re.sub(r"[^a-z0-9]+", "-", purpose.lower())[:32].strip("-") or "test"
@@ -129,29 +101,6 @@ class Cluster:
         self.journal.add(Patch("Node", name_of(node), undo, subresource=subresource))
         return self.api.patch(node, change, subresource=subresource)
 
-    def priority_class(
-        self,
-        value: int,
-        *,
-        policy: Literal["PreemptLowerPriority", "Never"] | None = None,
-        default: bool = False,
-        name: str | None = None,
-    ) -> Json:
-        """A class of this scenario's own. Asking twice for the same gives the same."""
-        if default:
-            self.require(Capability.CLUSTER_WIDE)
-        traits = [str(value).replace("-", "minus-"), (policy or "").lower(), "default" if default else ""]
-        name = name or self.unique("-".join(filter(None, traits)))
-        if name not in self._classes:
-            fields = merged({"value": value, "globalDefault": default}, {"preemptionPolicy": policy})
-            self._classes[name] = self._create(
-                manifest("scheduling.k8s.io/v1", "PriorityClass", name, **fields)
-            )
-        return self._classes[name]
-
-    def own_class(self, name: str) -> Json | None:
-        return self._classes.get(name)
-
     def create(self, obj: Json) -> Json:
         """Store any cluster-wide object, such as a webhook configuration."""
         self.require(Capability.CLUSTER_WIDE)
@@ -195,28 +144,6 @@ class Cluster:
             self.journal.unwind()
         empty_namespaces(self.api, [namespace.name for namespace in self.namespaces])
 
-    def _create(self, obj: Json) -> Json:
-        undo = Delete(obj["kind"], name_of(obj), api_version=obj["apiVersion"])
-        if not name_of(obj).startswith(self.unique("")):
-            self._refuse_namesake(obj)
-        with self.recorder.step(f"create {title_of(obj)}"):
-            labelled = merged(obj, {"metadata": {"labels": {RUN_LABEL: self.run}}})
-            # A refusal must leave no undo that would be refused in turn.
-            self.api.create(labelled, dry_run=True)
-            if self.running.provider == "existing":
-                require_right_to_delete(self.api, obj)
-            self.journal.add(undo)
-            return self.api.create(labelled)
-
-    def _refuse_namesake(self, obj: Json) -> None:
-        try:
-            self.api.refresh(obj)
-        except ApiError as error:
-            if error.status == 404:
-                return
-            raise
-        raise SetupFailed(f"{title_of(obj)} exists already, and is not this scenario's to replace or delete")
-
     def _edit_taints(self, node: Json, key: str, effect: str | None, added: list[Json]) -> None:
         """The list is replaced whole, so the version guards against losing a controller's taint."""
         for attempts_left in reversed(range(20)):
@@ -237,12 +164,6 @@ def _old_values(obj: Json, change: Json) -> Json:
         key: _old_values(obj.get(key) or {}, value) if isinstance(value, dict) else obj.get(key)
         for key, value in change.items()
     }
-
-
-def require(running: RunningCluster, *capabilities: Capability | str) -> None:
-    for capability in capabilities:
-        if reason := running.lacks(Capability(capability)):
-            raise Unsupported(f"needs {capability}: {reason}")
 
 
 @contextmanager

@@ -1,13 +1,12 @@
 """Making and removing objects in a scenario's own namespace."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from harness.cluster.drain import evict
 from harness.cluster.guards import guard_change, unless_hindered
 from harness.cluster.manifest_defaults import fitted
 from harness.cluster.readiness import in_effect
+from harness.cluster.scenario import Scenario
 from harness.cluster.teardown import empty_namespaces
 from harness.errors import SetupFailed
 from harness.expect.expectations import Expect
@@ -16,24 +15,21 @@ from harness.kube.objects import Json, dig, is_terminating, name_of, title_of
 from harness.kube.resources import WELL_KNOWN
 from harness.kube.transport import ApiError
 
-if TYPE_CHECKING:
-    from harness.cluster.cluster import Cluster
-
 
 class Namespace:
     """A refused request raises `ApiError`. Objects come back as plain JSON."""
 
-    def __init__(self, cluster: Cluster, name: str) -> None:
+    def __init__(self, scenario: Scenario, name: str) -> None:
         self.name = name
-        self._cluster = cluster
-        self._api = cluster.api
-        self._recorder = cluster.recorder
-        self._expect = Expect(cluster.recorder)
+        self._scenario = scenario
+        self._api = scenario.api
+        self._recorder = scenario.recorder
+        self._expect = Expect(scenario.recorder)
 
     def create(self, obj: Json, *, dry_run: bool = False) -> Json:
         """Store an object, without waiting for it to do anything."""
         with self._recorder.step(f"{'try creating' if dry_run else 'create'} {title_of(obj)}"):
-            obj = fitted(obj, self._cluster, self.name, dry_run=dry_run)
+            obj = fitted(obj, self._scenario, self.name, dry_run=dry_run)
             if "template" in obj.get("spec", ()) and obj["kind"] in WELL_KNOWN:
                 self._recorder.include(obj["kind"])
             try:
@@ -58,7 +54,7 @@ class Namespace:
             for obj in created:
                 if (condition := in_effect(obj)) is not None:
                     if obj["kind"] == "Pod" or "template" in obj["spec"]:
-                        condition = unless_hindered(condition, obj, self._cluster)
+                        condition = unless_hindered(condition, obj, self._scenario)
                     try:
                         self._expect.eventually(condition)
                     except AssertionError as error:
@@ -79,12 +75,12 @@ class Namespace:
         subresource: str | None = None,
         style: Literal["merge", "strategic"] = "merge",
     ) -> Json:
-        guard_change(self._cluster, obj, change)
+        guard_change(self._scenario, obj, change)
         with self._recorder.step(f"patch {title_of(obj)}"):
             return self._api.patch(obj, change, subresource=subresource, style=style)
 
     def delete(self, obj: Json, *, grace: int | None = None) -> None:
-        guard_change(self._cluster, obj)
+        guard_change(self._scenario, obj)
         with self._recorder.step(f"delete {title_of(obj)}"):
             self._api.delete(obj, grace=grace)
 
@@ -94,7 +90,7 @@ class Namespace:
 
     def evict(self, pod: Json, *, grace: int | None = None, dry_run: bool = False) -> None:
         """Ask the Eviction API, once."""
-        guard_change(self._cluster, pod)
+        guard_change(self._scenario, pod)
         with self._recorder.step(f"{'try evicting' if dry_run else 'evict'} {name_of(pod)}"):
             evict(self._api, self._recorder, pod, grace=grace, dry_run=dry_run)
 
@@ -117,7 +113,7 @@ class Namespace:
 
     def _lags_behind_class(self, obj: Json, error: ApiError) -> bool:
         """Admission reads classes from a cache, which may not have one that was made a moment ago."""
-        own = self._cluster.own_class(dig(obj, "spec", "priorityClassName") or "")
+        own = self._scenario.own_class(dig(obj, "spec", "priorityClassName") or "")
         if not own or "no PriorityClass with name" not in error.message:
             return False
         return bool(self._api.list("PriorityClass", fields=f"metadata.name={name_of(own)}"))

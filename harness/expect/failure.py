@@ -27,7 +27,7 @@ class ExpectationFailed(AssertionError):
         super().__init__("\n".join([f"expected  {expected}", f"saw       {saw}", *details]))
 
 
-def standing(pod: Json) -> str:
+def pod_status(pod: Json) -> str:
     """How a pod is doing, in a few words."""
     if cause := disruption_of(pod):
         return f"disrupted ({cause})"
@@ -76,7 +76,7 @@ def _pod_lines(pods: list[Json]) -> list[str]:
     if not pods:
         return []
     shown = sorted(pods, key=lambda pod: (is_ready(pod), name_of(pod)))[:_MOST_PODS]
-    rows = [(name_of(pod), node_of(pod) or "-", priority_of(pod), standing(pod)) for pod in shown]
+    rows = [(name_of(pod), node_of(pod) or "-", priority_of(pod), pod_status(pod)) for pod in shown]
     more = [f"and {len(pods) - len(shown)} more pods"] if len(pods) > len(shown) else []
     return table([("pod", "node", "priority", "state"), *rows]) + more
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from harness.expect.condition import Condition, Observation
-from harness.expect.failure import standing
-from harness.expect.scheduling import scheduler_patience, scheduler_verdict
+from harness.expect.failure import pod_status
+from harness.expect.scheduling import scheduler_timeout, scheduler_verdict
 from harness.expect.workloads import replicas_of, unfinished_rollout
 from harness.history.state import State
 from harness.kube.objects import (
@@ -55,11 +55,11 @@ def running(pods: Pods) -> Condition:
 
     def observe(state: State, pod: Json) -> Observation:
         saw = " ".join(
-            filter(None, [standing(pod), scheduler_verdict(pod) and f"({scheduler_verdict(pod)})"])
+            filter(None, [pod_status(pod), scheduler_verdict(pod) and f"({scheduler_verdict(pod)})"])
         )
         if state.current(pod) is None:  # one that vanished during a gap was last seen Ready
             return Observation(False, f"gone, and was last {saw}" if is_ready(pod) else saw, impossible=True)
-        return Observation(is_ready(pod), saw, _is_leaving(state, pod), scheduler_patience(state, pod))
+        return Observation(is_ready(pod), saw, _is_leaving(state, pod), scheduler_timeout(state, pod))
 
     return _each(pods, "is running", observe)
 
@@ -71,7 +71,7 @@ def ready_pods(workload: Json, *, at_least: int | None = None) -> Condition:
         wanted = replicas_of(state.last_seen(workload) or workload) if at_least is None else at_least
         pods = pods_of(state, workload)
         count = sum(map(is_ready, pods))
-        refusals = [patience for pod in pods if (patience := scheduler_patience(state, pod))]
+        refusals = [timeout for pod in pods if (timeout := scheduler_timeout(state, pod))]
         asked = replicas_of(state.last_seen(workload) or workload) or 0
         blocked = bool(refusals) and asked - len(refusals) < (wanted or 0)
         holds = wanted is not None and count >= wanted
@@ -99,7 +99,7 @@ def scheduled(pods: Pods, *, on: Json | None = None) -> Condition:
         if node := node_of(pod):
             holds = on is None or node == name_of(on)
             return Observation(holds, f"bound to {node}", not holds, deleted=state.current(pod) is None)
-        return Observation(False, standing(pod), _is_leaving(state, pod), scheduler_patience(state, pod))
+        return Observation(False, pod_status(pod), _is_leaving(state, pod), scheduler_timeout(state, pod))
 
     bound = _each(pods, f"is bound to {name_of(on) if on else 'a node'}", observe)
     return _with_every_pod(bound, pods) if isinstance(pods, dict) and pods["kind"] != "Pod" else bound
@@ -129,10 +129,10 @@ def unschedulable(pods: Pods, *saying: str) -> Condition:
     def observe(state: State, pod: Json) -> Observation:
         verdict = scheduler_verdict(pod)
         if not verdict:
-            return Observation(False, standing(pod), bool(node_of(pod)) or _is_leaving(state, pod))
+            return Observation(False, pod_status(pod), bool(node_of(pod)) or _is_leaving(state, pod))
         holds = all(words in verdict for words in saying)
-        patience, deleted = scheduler_patience(state, pod), state.current(pod) is None
-        return Observation(holds, f"unschedulable ({verdict})", patience=patience, deleted=deleted)
+        timeout, deleted = scheduler_timeout(state, pod), state.current(pod) is None
+        return Observation(holds, f"unschedulable ({verdict})", patience=timeout, deleted=deleted)
 
     return _each(pods, " ".join(["is unschedulable", *(f'"{words}"' for words in saying)]), observe)
 
@@ -144,8 +144,8 @@ def nominated(pods: Pods, *, to: Json) -> Condition:
         nominee = dig(pod, "status", "nominatedNodeName")
         holds = not node_of(pod) and nominee == name_of(to)
         elsewhere = not holds and bool(node_of(pod) or nominee)
-        patience, deleted = scheduler_patience(state, pod), state.current(pod) is None
-        return Observation(holds, standing(pod), elsewhere, patience, deleted)
+        timeout, deleted = scheduler_timeout(state, pod), state.current(pod) is None
+        return Observation(holds, pod_status(pod), elsewhere, timeout, deleted)
 
     return _each(pods, f"is nominated to {name_of(to)}", observe)
 
@@ -155,7 +155,7 @@ def untouched(first: Json, *more: Json) -> Condition:
 
     def observe(state: State, pod: Json) -> Observation:
         harmed = _is_leaving(state, pod) or bool(disruption_of(pod))
-        return Observation(not harmed, standing(pod), impossible=harmed)
+        return Observation(not harmed, pod_status(pod), impossible=harmed)
 
     condition = _each(first, "is untouched", observe)
     return condition & untouched(*more) if more else condition
@@ -166,7 +166,7 @@ def disrupted(pods: Pods, reason: str) -> Condition:
 
     def observe(state: State, pod: Json) -> Observation:
         holds = disruption_of(pod) == reason and _is_leaving(state, pod)
-        return Observation(holds, standing(pod), impossible=not holds and state.current(pod) is None)
+        return Observation(holds, pod_status(pod), impossible=not holds and state.current(pod) is None)
 
     return _each(pods, f"is disrupted ({reason})", observe)
 
@@ -177,12 +177,12 @@ def preempted(pods: Pods, *, by: Json | None = None) -> Condition:
     def observe(state: State, pod: Json) -> Observation:
         preemptors = pods_of(state, by, deleted_too=True) if by else []
         if disruption_of(pod) != PREEMPTION or not is_terminating(pod):
-            patience = max(filter(None, (scheduler_patience(state, one) for one in preemptors)), default=None)
+            timeout = max(filter(None, (scheduler_timeout(state, one) for one in preemptors)), default=None)
             if by and by["kind"] == "Pod" and any(map(node_of, preemptors)):
                 return Observation(
-                    False, f"{standing(pod)}, though {name_of(by)} is bound", patience=_STRAGGLER_SECONDS
+                    False, f"{pod_status(pod)}, though {name_of(by)} is bound", patience=_STRAGGLER_SECONDS
                 )
-            return Observation(False, standing(pod), state.current(pod) is None, patience)
+            return Observation(False, pod_status(pod), state.current(pod) is None, timeout)
         messages = [event.get("message", "") for event in state.events(pod, "Preempted")]
         named = by is None or any(uid_of(one) in state.preemptors.get(uid_of(pod), ()) for one in preemptors)
         return Observation(named, "; ".join(messages) or "preempted, with no event to name the cause")
@@ -232,11 +232,11 @@ def _each(
         telling = [(name, seen) for name, seen in sights if seen.holds == holds]
         hopeless = [seen.impossible for _, seen in telling]
         impossible = not holds and (fixed and all(hopeless) if any_will_do else any(hopeless))
-        patience = max(filter(None, (seen.patience for _, seen in telling)), default=None)
+        timeout = max(filter(None, (seen.patience for _, seen in telling)), default=None)
         if any_will_do and not all(seen.impossible or seen.patience for _, seen in telling):
-            patience = None
+            timeout = None
         saw = "; ".join(f"{name} is {seen.saw}" for name, seen in telling[:3])
-        return Observation(holds, saw, impossible, patience, all(seen.deleted for _, seen in telling))
+        return Observation(holds, saw, impossible, timeout, all(seen.deleted for _, seen in telling))
 
     subject = (
         f"one of {_names(objects)}"

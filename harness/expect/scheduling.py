@@ -18,7 +18,7 @@ def scheduler_verdict(pod: Json) -> str:
     return str(condition.get("message", "").strip())
 
 
-def scheduler_patience(state: State, pod: Json) -> float | None:
+def scheduler_timeout(state: State, pod: Json) -> float | None:
     """How long that verdict must stand to be final; None while something under way could overturn it."""
     if not scheduler_verdict(pod) or state.current(pod) is None or not state.is_whole:
         return None

@@ -13,7 +13,7 @@ from harness.errors import HarnessError, Inconclusive
 from harness.expect import Condition, ExpectationFailed
 from harness.expect.watcher import ConditionWatcher
 from harness.kube import ApiError, Unreachable
-from harness.undo import Step
+from harness.undo import UndoStep
 
 P = ParamSpec("P")
 
@@ -46,7 +46,7 @@ def fault(*needs: Capability) -> Callable[[Callable[Concatenate[Cluster, P], Ite
 
 @contextmanager
 def injected(
-    cluster: Cluster, name: str, target: str, *, undo: Sequence[Step] = (), healed: Probe | None = None
+    cluster: Cluster, name: str, target: str, *, undo: Sequence[UndoStep] = (), healed: Probe | None = None
 ) -> Iterator[None]:
     """The frame around a fault. The block runs only once `undo` is on disk.
 
@@ -113,7 +113,7 @@ def own_namespace(cluster: Cluster) -> Namespace:
     return next(found, None) or cluster.namespace("faults")
 
 
-def _unfinished(cluster: Cluster, undo: Sequence[Step]) -> str | None:
+def _unfinished(cluster: Cluster, undo: Sequence[UndoStep]) -> str | None:
     return next((f"still waiting to {step}" for step in undo if step.is_under_way(cluster.api)), None)
 
 

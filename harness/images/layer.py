@@ -16,7 +16,7 @@ _MAX_LINKS = 40  # as in Linux
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _TarEntry:
     type: bytes
     mode: int
     content: bytes | Path = b""
@@ -30,19 +30,19 @@ class Layer:
     """
 
     def __init__(self) -> None:
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, _TarEntry] = {}
 
     def file(self, path: str, content: str | bytes | Path, *, mode: int = 0o644) -> None:
         """Add text, bytes, or a local file, which is read only when the layer is written."""
         stored = content.encode() if isinstance(content, str) else content
-        self._entries[self._place(path)] = _Entry(tarfile.REGTYPE, mode, stored)
+        self._entries[self._place(path)] = _TarEntry(tarfile.REGTYPE, mode, stored)
 
     def symlink(self, path: str, target: str) -> None:
-        self._entries[self._place(path)] = _Entry(tarfile.SYMTYPE, 0o777, target=target)
+        self._entries[self._place(path)] = _TarEntry(tarfile.SYMTYPE, 0o777, target=target)
 
     def directory(self, path: str, *, mode: int = 0o755) -> None:
         if (place := self._enter(path)) != "/":
-            self._entries[place] = _Entry(tarfile.DIRTYPE, mode)
+            self._entries[place] = _TarEntry(tarfile.DIRTYPE, mode)
 
     def tree(self, path: str, source: Path, *, skip: Callable[[Path], bool] = lambda _: False) -> None:
         """Copy a local directory with its modes and links. Devices, sockets and pipes are left out."""
@@ -92,7 +92,7 @@ class Layer:
             parent, here = here, posixpath.normpath(posixpath.join(here, name))
             if here == "/":
                 continue
-            entry = self._entries.setdefault(here, _Entry(tarfile.DIRTYPE, 0o755))
+            entry = self._entries.setdefault(here, _TarEntry(tarfile.DIRTYPE, 0o755))
             if entry.type == tarfile.SYMTYPE:
                 here = self._enter(posixpath.join(parent, entry.target), links + 1)
             elif entry.type != tarfile.DIRTYPE:

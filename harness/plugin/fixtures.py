@@ -99,7 +99,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
     if capabilities := [name for mark in item.iter_markers("needs") for name in mark.args]:
-        from harness.cluster.cluster import require
+        from harness.cluster.scenario import require
 
         require(provision(item.config).running, *capabilities)
 

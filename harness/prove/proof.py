@@ -10,7 +10,7 @@ from harness.terminal import table
 from harness.verdict import Verdict
 
 
-class WorkloadStatus(StrEnum):
+class ProofResult(StrEnum):
     """How one behaviour that must fail came out. Where its tests differ, the first of these counts."""
 
     CAUGHT = "failed, as it must"
@@ -28,32 +28,30 @@ class Proof:
     results: list[Result] = field(default_factory=list)
     healthy: Sequence[Result] = ()
 
-    def status(self, behaviour: str) -> WorkloadStatus:
-        found = (self._workload_status(result) for result in self.results if behaviour in result.behaviours)
-        return min(found, key=list(WorkloadStatus).index, default=WorkloadStatus.SKIPPED)
+    def status(self, behaviour: str) -> ProofResult:
+        found = (self._result_of(result) for result in self.results if behaviour in result.behaviours)
+        return min(found, key=list(ProofResult).index, default=ProofResult.SKIPPED)
 
-    def having(self, status: WorkloadStatus) -> list[str]:
+    def having(self, status: ProofResult) -> list[str]:
         return [behaviour for behaviour in self.profile.must_fail if self.status(behaviour) == status]
 
     @property
     def verdict(self) -> Verdict:
         """Passed if every listed behaviour that can run here failed by its own check."""
-        standings = set(map(self.status, self.profile.must_fail)) - {WorkloadStatus.SKIPPED}
-        if standings == {WorkloadStatus.CAUGHT}:
+        outcomes = set(map(self.status, self.profile.must_fail)) - {ProofResult.SKIPPED}
+        if outcomes == {ProofResult.CAUGHT}:
             return Verdict.PASSED
         return (
             Verdict.FAILED
-            if standings - {WorkloadStatus.CAUGHT, WorkloadStatus.INCONCLUSIVE}
+            if outcomes - {ProofResult.CAUGHT, ProofResult.INCONCLUSIVE}
             else Verdict.INCONCLUSIVE
         )
 
-    def _workload_status(self, result: Result) -> WorkloadStatus:
+    def _result_of(self, result: Result) -> ProofResult:
         if result.verdict != "failed":
-            return WorkloadStatus[result.verdict.upper()]
+            return ProofResult[result.verdict.upper()]
         return (
-            WorkloadStatus.CAUGHT
-            if result._replace(verdict="passed") in self.healthy
-            else WorkloadStatus.UNSOUND
+            ProofResult.CAUGHT if result._replace(verdict="passed") in self.healthy else ProofResult.UNSOUND
         )
 
 
@@ -64,8 +62,8 @@ def matrix(proofs: Sequence[Proof]) -> list[str]:
             proof.profile.name,
             "+".join(dict.fromkeys(one.provider for one in proof.results if one.verdict != "skipped")),
             words[proof.verdict],
-            f"{len(proof.having(WorkloadStatus.CAUGHT))} of {len(proof.profile.must_fail)}",
-            " ".join(proof.having(WorkloadStatus.CAUGHT)),
+            f"{len(proof.having(ProofResult.CAUGHT))} of {len(proof.profile.must_fail)}",
+            " ".join(proof.having(ProofResult.CAUGHT)),
         )
         for proof in proofs
     ]
@@ -73,7 +71,7 @@ def matrix(proofs: Sequence[Proof]) -> list[str]:
         f"{proof.profile.name}: {behaviour} {status}"
         for proof in proofs
         for behaviour in proof.profile.must_fail
-        if (status := proof.status(behaviour)) != WorkloadStatus.CAUGHT
+        if (status := proof.status(behaviour)) != ProofResult.CAUGHT
     ]
     caught = sum(proof.verdict == Verdict.PASSED for proof in proofs)
     return [

@@ -17,7 +17,7 @@ class Provider(Protocol):
     """A module that makes clusters."""
 
     def obstacle(self) -> str | None:
-        """Why this machine cannot run it, and the mend. Quick, and downloads nothing."""
+        """Why this machine cannot run it, and the fix. Quick, and downloads nothing."""
 
     def start(self, request: ClusterRequest, home: Home) -> RunningCluster:
         """The request has a name, a loaded profile and a known version. On failure the caller cleans up."""

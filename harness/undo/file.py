@@ -14,7 +14,7 @@ from pathlib import Path
 from harness.errors import HarnessError
 from harness.kube import Json
 from harness.providers.registry import state_directory
-from harness.undo.steps import STEPS, Step
+from harness.undo.steps import STEPS, UndoStep
 
 _FORMAT = "kube-harness-undo"
 _VERSION = 1
@@ -77,7 +77,7 @@ class JournalFile:
         os.close(descriptor)
         return None
 
-    def add(self, number: int, step: Step) -> None:
+    def add(self, number: int, step: UndoStep) -> None:
         self._append({"add": number, "step": type(step).__name__, "with": vars(step)})
         os.fsync(self._descriptor)
 
@@ -101,7 +101,7 @@ class JournalFile:
             raise OSError("the disk is full")
 
 
-def read_journal(path: Path) -> tuple[Address | None, dict[int, Step]]:
+def read_journal(path: Path) -> tuple[Address | None, dict[int, UndoStep]]:
     """The cluster and the steps still to do. A line without its end is ignored: its change was never made."""
     try:
         *lines, _ = path.read_bytes().split(b"\n")
@@ -119,7 +119,7 @@ def read_journal(path: Path) -> tuple[Address | None, dict[int, Step]]:
                 steps.pop(entry["done"], None)
         except (ValueError, KeyError, TypeError):
             raise HarnessError(
-                f"{path}:{number}: the undo journal is damaged; mend this line, or undo the steps by hand "
+                f"{path}:{number}: the undo journal is damaged; fix this line, or undo the steps by hand "
                 "and remove the file"
             ) from None
     return address, steps

@@ -14,7 +14,7 @@ from harness.polling import Pace, poll
 from harness.providers.base import RunningCluster
 from harness.providers.signals import uninterrupted
 from harness.undo.file import Address, JournalFile
-from harness.undo.steps import Step
+from harness.undo.steps import UndoStep
 
 _RETRY_SECONDS = 45
 
@@ -25,15 +25,15 @@ class Journal:
     def __init__(self, running: RunningCluster, api: Api) -> None:
         self._running, self._api = running, api
         self._file: JournalFile | None = None
-        self._steps: dict[int, Step] = {}
+        self._steps: dict[int, UndoStep] = {}
         self._numbers = itertools.count(1)
         self._lock = threading.RLock()
 
-    def resume(self, file: JournalFile, steps: dict[int, Step]) -> None:
+    def resume(self, file: JournalFile, steps: dict[int, UndoStep]) -> None:
         """Take over from a run that was killed."""
         self._file, self._steps = file, dict(steps)
 
-    def add(self, step: Step) -> int:
+    def add(self, step: UndoStep) -> int:
         """Return once the step is on disk. If this raises, the change must not be made."""
         with self._lock, uninterrupted():
             number = next(self._numbers)
@@ -48,7 +48,7 @@ class Journal:
             return number
 
     @contextmanager
-    def undoing(self, *steps: Step) -> Iterator[None]:
+    def undoing(self, *steps: UndoStep) -> Iterator[None]:
         """Add the steps, and perform them when the block ends, however it does."""
         numbers: list[int] = []
         try:

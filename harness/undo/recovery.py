@@ -11,7 +11,7 @@ from harness.polling import Pace, poll
 from harness.providers import ClusterRequest, RunningCluster, registry
 from harness.undo.file import Address, JournalFile, journal_directory, read_journal
 from harness.undo.journal import Journal
-from harness.undo.steps import Step
+from harness.undo.steps import UndoStep
 
 _PACE = Pace(120)
 
@@ -76,6 +76,6 @@ def _find(address: Address) -> RunningCluster | None:
     return None
 
 
-def _steps_on(address: Address, path: Path) -> list[Step]:
+def _steps_on(address: Address, path: Path) -> list[UndoStep]:
     other, steps = read_journal(path)
     return list(steps.values()) if other and other.server == address.server else []

@@ -10,7 +10,7 @@ from harness.kube.objects import has_condition
 from harness.providers.base import RunningCluster
 
 
-class Step(ABC):
+class UndoStep(ABC):
     """A subclass's name and fields are the journal's format. Its text says what was done."""
 
     needs_api: ClassVar[bool] = True
@@ -33,7 +33,7 @@ class Step(ABC):
 
 
 @dataclass(frozen=True)
-class Delete(Step):
+class Delete(UndoStep):
     kind: str
     name: str
     namespace: str | None = None
@@ -56,7 +56,7 @@ class Delete(Step):
 
 
 @dataclass(frozen=True)
-class DeleteAll(Step):
+class DeleteAll(UndoStep):
     kind: str
     namespace: str | None
     labels: str
@@ -78,7 +78,7 @@ class DeleteAll(Step):
 
 
 @dataclass(frozen=True)
-class Patch(Step):
+class Patch(UndoStep):
     """A merge patch; None removes a key."""
 
     kind: str
@@ -100,7 +100,7 @@ class Patch(Step):
 
 
 @dataclass(frozen=True)
-class RemoveTaint(Step):
+class RemoveTaint(UndoStep):
     node: str
     key: str
 
@@ -118,7 +118,7 @@ class RemoveTaint(Step):
 
 
 @dataclass(frozen=True)
-class Start(Step):
+class Start(UndoStep):
     """Start a control-plane component, a node, or a node's kubelet."""
 
     part: Literal["component", "node", "kubelet"]
@@ -141,7 +141,7 @@ class Start(Step):
 
 
 @dataclass(frozen=True)
-class Reconnect(Step):
+class Reconnect(UndoStep):
     node: str
     needs_api: ClassVar[bool] = False
 
@@ -155,7 +155,7 @@ class Reconnect(Step):
         return f"reconnect {self.node}"
 
 
-STEPS: dict[str, type[Step]] = {
+STEPS: dict[str, type[UndoStep]] = {
     step.__name__: step for step in (Delete, DeleteAll, Patch, RemoveTaint, Start, Reconnect)
 }
 

@@ -48,10 +48,10 @@ def test_the_examples_that_need_a_cluster_do_as_the_manual_says(pytester):
 
     examples = [one.text for one in blocks("python") if one.page.name not in RUN_ELSEWHERE]
     pytester.makepyfile(**{f"test_docs_{n}": text for n, text in enumerate(examples)})
-    # The user's manifests: the shop, mended as the rehearsal advises.
+    # The user's manifests: the shop, fixed as the rehearsal advises.
     shop = (ROOT / "examples/shop/shop.yaml").read_text()
-    mended = shop.replace("minAvailable: 80%", "maxUnavailable: 1").replace('cpu: "5"', 'cpu: "10"')
-    (pytester.mkdir("k8s") / "shop.yaml").write_text(mended)
+    fixed = shop.replace("minAvailable: 80%", "maxUnavailable: 1").replace('cpu: "5"', 'cpu: "10"')
+    (pytester.mkdir("k8s") / "shop.yaml").write_text(fixed)
 
     result = pytester.runpytest_subprocess("--cluster-provider=native", "--cluster-strict")
 

@@ -59,7 +59,7 @@ class CannedApi:
 
 
 @pytest.fixture
-def no_patience(monkeypatch):
+def no_waiting(monkeypatch):
     monkeypatch.setenv("KUBE_HARNESS_TIME_SCALE", "0.000001")
 
 
@@ -121,14 +121,14 @@ def test_a_large_node_is_not_filled():
         action_to_cross(Kubelet(api, "worker-1"), "pids")
 
 
-def test_nothing_is_sized_from_stale_figures(no_patience):
+def test_nothing_is_sized_from_stale_figures(no_waiting):
     api = CannedApi()
     api.summary["node"]["rlimit"]["time"] = "2026-01-01T00:01:00Z"
     with pytest.raises(Inconclusive, match="has not measured its node"):
         action_to_cross(Kubelet(api, "worker-1"), "memory")
 
 
-def test_a_node_that_does_not_recover_says_what_remains(no_patience):
+def test_a_node_that_does_not_recover_says_what_remains(no_waiting):
     api = CannedApi()
     assert signs_of_pressure(Kubelet(api, "worker-1")) == []
     api.summary["node"]["rlimit"]["curproc"] = 1200

@@ -96,7 +96,7 @@ def test_a_kind_configuration_is_taken_as_it_is(load):
         ("mustFail: [PRE-1 to PRE-3]", "mustFail.0: write one behaviour id"),
     ],
 )
-def test_a_mistake_names_the_line_the_key_and_the_mend(load, line, message):
+def test_a_mistake_names_the_line_the_key_and_the_fix(load, line, message):
     with pytest.raises(HarnessError, match=r"mine\.yaml:3: ") as refusal:
         load(f"version: 1\nextends: default\n{line}")
 

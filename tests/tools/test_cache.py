@@ -72,7 +72,7 @@ def test_a_killed_build_is_started_afresh():
     assert [path.name for path in built_once("entry", write("whole")).iterdir()] == ["file"]
 
 
-def test_a_cache_that_cannot_be_written_names_the_mend(cache, monkeypatch):
+def test_a_cache_that_cannot_be_written_names_the_fix(cache, monkeypatch):
     (cache / "file").touch()
     monkeypatch.setenv("KUBE_HARNESS_CACHE", str(cache / "file"))
     with pytest.raises(HarnessError, match="Set KUBE_HARNESS_CACHE"):

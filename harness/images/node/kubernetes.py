@@ -14,12 +14,14 @@ _XTABLES = "usr/lib/x86_64-linux-gnu/xtables"
 
 
 @dataclass(frozen=True)
-class Image:
+class ComponentImage:
     name: str
     archive: Path
 
 
-def component_images(kubernetes: Path, release: str, packages: Path, directory: Path) -> dict[str, Image]:
+def component_images(
+    kubernetes: Path, release: str, packages: Path, directory: Path
+) -> dict[str, ComponentImage]:
     """Write an archive for each component into `directory`."""
     names = _names_wanted(kubernetes, release)
     layers = {program: Layer() for program in (*_CONTROL_PLANE, "kube-proxy", "coredns")}
@@ -33,10 +35,13 @@ def component_images(kubernetes: Path, release: str, packages: Path, directory: 
         entrypoint = entrypoints.get(program, [program])
         write_archive(directory / f"{program}.tar", names[program], [layer], entrypoint=entrypoint)
     (directory / "pause.tar").write_bytes(pause_archive(names["pause"]).read_bytes())
-    return {program: Image(names[program], directory / f"{program}.tar") for program in [*layers, "pause"]}
+    return {
+        program: ComponentImage(names[program], directory / f"{program}.tar")
+        for program in [*layers, "pause"]
+    }
 
 
-def kubernetes_layer(kubernetes: Path, release: str, images: dict[str, Image]) -> Layer:
+def kubernetes_layer(kubernetes: Path, release: str, images: dict[str, ComponentImage]) -> Layer:
     layer = Layer()
     layer.file("/kind/version", f"v{release}\n")
     for program in ("kubeadm", "kubectl", "kubelet"):

@@ -30,7 +30,7 @@ _ENVIRONMENT = {"GOGC": "300"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Endpoint:
+class ApiAddress:
     """Where the API server listens."""
 
     port: int
@@ -43,7 +43,7 @@ class Components:
     home: Home
     profile: Profile
     version: str | None
-    endpoint: Endpoint
+    endpoint: ApiAddress
     authority: Authority
 
     def etcd(self) -> Program:

@@ -10,7 +10,7 @@ from contextlib import closing
 from harness.errors import HarnessError
 from harness.pki import Authority
 from harness.polling import wait_until
-from harness.providers.controlplane.components import ETCD_SOCKET, Components, Endpoint
+from harness.providers.controlplane.components import ETCD_SOCKET, ApiAddress, Components
 from harness.providers.controlplane.identities import write_credential, write_kubeconfig
 from harness.providers.controlplane.probe import Probe
 from harness.providers.profile import Profile
@@ -28,7 +28,7 @@ class ControlPlane:
         self.supervisor = Supervisor(home)
         self.kubeconfig = home.path / "kubeconfig"
 
-    def launch(self, profile: Profile, version: str | None, endpoint: Endpoint) -> Components:
+    def launch(self, profile: Profile, version: str | None, endpoint: ApiAddress) -> Components:
         """Start etcd and the API server under the supervisor. The caller may work while they come up."""
         authority = Authority.create(f"kube-harness {self._home.name}")
         components = Components(self._home, profile, version, endpoint, authority)
@@ -141,7 +141,7 @@ def start_on_loopback(home: Home, profile: Profile, version: str | None) -> Cont
         reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
         port = reservation.getsockname()[1]
         plane.supervisor.launch(descriptors=[reservation.fileno()])
-    plane.launch(profile, version, Endpoint(port=port, host_port=port))
+    plane.launch(profile, version, ApiAddress(port=port, host_port=port))
     plane.start_controllers()
     plane.wait_until_working(profile)
     return plane

@@ -10,7 +10,7 @@ from harness.errors import HarnessError
 from harness.images import pause_archive, stress_archive
 from harness.polling import wait_until
 from harness.providers.base import ClusterRequest
-from harness.providers.controlplane import Endpoint
+from harness.providers.controlplane import ApiAddress
 from harness.providers.controlplane.identities import KUBELET_CLIENT
 from harness.providers.controlplane.plane import runs_controller
 from harness.providers.controlplane.probe import Probe
@@ -92,7 +92,7 @@ def _refuse_what_cannot_be_built(profile: Profile) -> None:
             )
 
 
-def _launch_hub(home: Home, toolbox: Toolbox, nodes: int) -> Endpoint:
+def _launch_hub(home: Home, toolbox: Toolbox, nodes: int) -> ApiAddress:
     with socket.create_server(("127.0.0.1", 0), backlog=1024) as door:
         name = f"{home.name}-{home.token}"
         isolation = {"cgroup": name, "door": door.fileno(), "ip": toolbox.programs["ip"]}
@@ -102,7 +102,7 @@ def _launch_hub(home: Home, toolbox: Toolbox, nodes: int) -> Endpoint:
             environment=provisioning.interpreter_environment(toolbox),
             wrapper=host.scope_command(name),
         )
-        return Endpoint(port=network.API_PORT, host_port=door.getsockname()[1], node_address=network.HUB)
+        return ApiAddress(port=network.API_PORT, host_port=door.getsockname()[1], node_address=network.HUB)
 
 
 def _wait_until_schedulable(cluster: NativeCluster, node: NativeNode, profile: Profile, probe: Probe) -> None:

@@ -1,4 +1,4 @@
-"""Turning a schema error into the file, the key and the mend."""
+"""Turning a schema error into the file, the key and the fix."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
@@ -9,7 +9,7 @@ from harness.documents import Document
 from harness.errors import HarnessError
 from harness.providers.profile.schema import ProfileFile, Section, unknown
 
-_TYPE_MENDS = {
+_TYPE_FIXES = {
     "dict_type": "write a map of `key: value`",
     "model_type": "write a map of `key: value`",
     "list_type": "write a list, such as [one, two]",
@@ -20,10 +20,10 @@ _TYPE_MENDS = {
 Keys = Sequence[str | int]
 
 
-def refusal(document: Document, keys: Keys, mend: str) -> HarnessError:
+def refusal(document: Document, keys: Keys, fix: str) -> HarnessError:
     place = document.where(*keys[: _depth_reached(document.value, keys)])
     key = ".".join(map(str, keys))
-    return HarnessError(f"{place}: {key}: {mend}" if key else f"{place}: {mend}")
+    return HarnessError(f"{place}: {key}: {fix}" if key else f"{place}: {fix}")
 
 
 def explained(problem: ErrorDetails, lineage: Sequence[Document]) -> HarnessError:
@@ -31,11 +31,11 @@ def explained(problem: ErrorDetails, lineage: Sequence[Document]) -> HarnessErro
     keys = [key for key in problem["loc"] if key != "[key]"]
     document = max(lineage, key=lambda candidate: _depth_reached(candidate.value, keys))
     if problem["type"] == "extra_forbidden":
-        mend = unknown("key", str(keys[-1]), _keys_allowed(keys[:-1]))
+        fix = unknown("key", str(keys[-1]), _keys_allowed(keys[:-1]))
     else:
         message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "make it")
-        mend = _TYPE_MENDS.get(problem["type"], message)
-    return refusal(document, keys, mend)
+        fix = _TYPE_FIXES.get(problem["type"], message)
+    return refusal(document, keys, fix)
 
 
 def _depth_reached(value: Any, keys: Keys) -> int:

@@ -101,11 +101,11 @@ def _lineage(document: Document, path: Path) -> Iterator[Document]:
 def _check_version(document: Document) -> None:
     version = document.value.get("version")
     if type(version) is int and version > VERSION:
-        mend = f"this kube-harness reads version {VERSION}, not {version}; upgrade it"
-        raise refusal(document, ["version"], mend)
+        fix = f"this kube-harness reads version {VERSION}, not {version}; upgrade it"
+        raise refusal(document, ["version"], fix)
     if type(version) is not int or version != VERSION:
-        mend = f"write `version: {VERSION}`, the profile format (--cluster-version chooses Kubernetes)"
-        raise refusal(document, ["version"], mend)
+        fix = f"write `version: {VERSION}`, the profile format (--cluster-version chooses Kubernetes)"
+        raise refusal(document, ["version"], fix)
 
 
 def _check_directives(document: Document, section: Mapping[str, Any], keys: Keys) -> None:

@@ -1,4 +1,4 @@
-"""What a profile may say once its parents are merged in. Each ValueError here is worded as the mend."""
+"""What a profile may say once its parents are merged in. Each ValueError here is worded as the fix."""
 
 import difflib
 import re
@@ -26,23 +26,23 @@ def unknown(what: str, given: str, known: Iterable[str]) -> str:
     return f"unknown {what}; choose from {', '.join(choices)}"
 
 
-def _matching(pattern: str, mend: str) -> AfterValidator:
+def _matching(pattern: str, fix: str) -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text, re.ASCII):
-            raise ValueError(mend)
+            raise ValueError(fix)
         return text
 
     return AfterValidator(check)
 
 
-def _amount(*, least: int, unit: int = 1, mend: str) -> Callable[[object], int]:
+def _amount(*, least: int, unit: int = 1, fix: str) -> Callable[[object], int]:
     def parse(value: object) -> int:
         try:
             amount = int(parse_quantity(str(value)) * unit)
         except HarnessError:
-            raise ValueError(mend) from None
+            raise ValueError(fix) from None
         if not least <= amount < 2**63:
-            raise ValueError(mend)
+            raise ValueError(fix)
         return amount
 
     return parse
@@ -55,8 +55,8 @@ def _flag_value(value: object) -> object:
     return value
 
 
-Size = Annotated[int, BeforeValidator(_amount(least=128 * _MI, mend="write 128Mi or more, such as 1Gi"))]
-Cpu = Annotated[int, BeforeValidator(_amount(least=1, unit=1000, mend="write cores, such as 2 or 500m"))]
+Size = Annotated[int, BeforeValidator(_amount(least=128 * _MI, fix="write 128Mi or more, such as 1Gi"))]
+Cpu = Annotated[int, BeforeValidator(_amount(least=1, unit=1000, fix="write cores, such as 2 or 500m"))]
 PoolName = Annotated[
     str, _matching(r"[a-z]([-a-z0-9]{0,18}[a-z0-9])?", "use up to 20 lower-case letters, digits and dashes")
 ]
@@ -96,7 +96,7 @@ class KubeletConfig(Section):
         return self
 
 
-class Kubelet(Flagged):
+class KubeletSection(Flagged):
     config: KubeletConfig = KubeletConfig()
 
 
@@ -110,7 +110,7 @@ class Taint(Section):
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
 
 
-class Pool(Section):
+class PoolSection(Section):
     count: int = Field(1, ge=0, le=MOST_NODES)
     memory: Size = 1024 * _MI
     disk: Size = 2048 * _MI
@@ -118,7 +118,7 @@ class Pool(Section):
     cpu: Cpu | None = None
     labels: dict[LabelKey, LabelValue] = {}
     taints: list[Taint] = []
-    kubelet: Kubelet = Kubelet()
+    kubelet: KubeletSection = KubeletSection()
 
 
 class ProfileFile(Section):
@@ -126,13 +126,13 @@ class ProfileFile(Section):
     description: str = ""
     extends: str = ""
     must_fail: list[Behaviour] = []
-    nodes: dict[PoolName, Pool] = {}
+    nodes: dict[PoolName, PoolSection] = {}
     etcd: Flagged = Flagged()
     api_server: Admitting = Admitting()
     scheduler: Configured = Configured()
     controller_manager: Flagged = Flagged()
     kube_proxy: Configured = Configured()
-    kubelet: Kubelet = Kubelet()
+    kubelet: KubeletSection = KubeletSection()
 
     @model_validator(mode="after")
     def _has_nodes(self) -> "ProfileFile":

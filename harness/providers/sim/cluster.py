@@ -7,7 +7,6 @@ from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
-import harness
 from harness.capability import Capability
 from harness.kube import Api, Json
 from harness.kube.nodes import NOT_READY_TAINT, taints_of
@@ -86,7 +85,7 @@ def attach(home: Home) -> SimulatedCluster:
 
 def _simulator(kubeconfig: Path) -> Program:
     command = [sys.executable, "-m", "harness.providers.sim.simulator", str(kubeconfig)]
-    return Program(_SIMULATOR, command, {"PYTHONPATH": str(Path(harness.__file__).parents[1])})
+    return Program(_SIMULATOR, command, {"PYTHONPATH": str(Path(__file__).parents[3])})
 
 
 def _node(node: Node) -> Json:

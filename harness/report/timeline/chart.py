@@ -8,14 +8,14 @@ from harness.report.timeline import lanes
 from harness.report.timeline.canvas import GUTTER, Canvas
 from harness.report.timeline.pod_lanes import PodLanes
 from harness.report.timeline.scene import Reading, Scene
-from harness.report.timeline.story import Moment
+from harness.report.timeline.story import Highlight
 
 _AXIS_HEIGHT = 52
 _TICKS = 12
 _BADGES_ACROSS = 24  # how many fit side by side in a narrow pane
 
 
-def draw_chart(scene: Scene, moments: Sequence[Moment]) -> Markup:
+def draw_chart(scene: Scene, moments: Sequence[Highlight]) -> Markup:
     canvas = Canvas(max(scene.end, 0.5) * 1.02)
     if scene.faults:
         lanes.draw_faults(canvas, scene.faults)
@@ -69,7 +69,7 @@ def _ticks(seconds: float) -> Iterator[tuple[float, str]]:
         yield index * step, "fine" if index % 5 else "coarse"
 
 
-def _axis(canvas: Canvas, moments: Sequence[Moment]) -> Iterator[Markup]:
+def _axis(canvas: Canvas, moments: Sequence[Highlight]) -> Iterator[Markup]:
     for at, zoom in _ticks(canvas.seconds):
         yield element("text", f"{round(at, 2):g}s", x=canvas.x(at), y=14, class_=f"tick {zoom}")
     for number, (moment, place) in enumerate(zip(moments, _spread(canvas, moments), strict=True), start=1):
@@ -86,7 +86,7 @@ def _axis(canvas: Canvas, moments: Sequence[Moment]) -> Iterator[Markup]:
         yield canvas.pin(place, 31, disc, element("text", str(number), y=4, class_="number"))
 
 
-def _spread(canvas: Canvas, moments: Sequence[Moment]) -> list[float]:
+def _spread(canvas: Canvas, moments: Sequence[Highlight]) -> list[float]:
     """Where each badge goes: at its moment, unless a neighbour or an edge is in the way."""
     room = canvas.seconds / _BADGES_ACROSS
     places = [-room / 2]

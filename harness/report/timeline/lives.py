@@ -35,7 +35,7 @@ _FATE_BY_REASON = {
 
 
 @dataclass
-class Life:
+class PodHistory:
     uid: str
     name: str
     namespace: str
@@ -52,7 +52,7 @@ class Life:
     preemptor: str | None = None
 
     @classmethod
-    def begin(cls, pod: Json, *, inherited: bool) -> "Life":
+    def begin(cls, pod: Json, *, inherited: bool) -> "PodHistory":
         metadata, spec = pod["metadata"], pod.get("spec", {})
         return cls(
             uid=metadata["uid"],

@@ -9,7 +9,7 @@ from harness.history import History
 from harness.markup import Markup, document, element
 from harness.report.timeline.chart import draw_chart
 from harness.report.timeline.scene import Scene, read_scene
-from harness.report.timeline.story import Moment, tell
+from harness.report.timeline.story import Highlight, tell
 from harness.verdict import Verdict
 from harness.wording import counted, length, moment
 
@@ -73,7 +73,7 @@ def _finding(finding: Finding) -> Markup:
     return element("p", verdict, f" {headline}", title=str(finding), class_=f"finding {finding.verdict}")
 
 
-def _entry(told: Moment) -> Markup:
+def _entry(told: Highlight) -> Markup:
     words = element("span", element("b", told.text), " ", element("small", told.detail))
     return element("li", element("time", moment(told.at)), words, class_=told.tone.name.lower())
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from harness.markup import Markup, element, tooltip
 from harness.report.timeline.canvas import Canvas, pack
 from harness.report.timeline.lanes import draw_memory, draw_spans
-from harness.report.timeline.lives import Fate, Life, Phase
+from harness.report.timeline.lives import Fate, Phase, PodHistory
 from harness.report.timeline.scene import CORDONED, Scene
 from harness.wording import counted, moment, shorten
 
@@ -18,7 +18,7 @@ _HEIGHT_FOR_PODS = 760
 _NODES_IN_NAME_ORDER = 4
 _STEADY_PODS_DRAWN = 3
 
-Row = list[Life]
+Row = list[PodHistory]
 
 
 def shades(scene: Scene) -> dict[int, int]:
@@ -35,7 +35,7 @@ class PodLanes:
         self._middles: dict[str, float] = {}
         self._notable = {life.uid for life in scene.lives.values() if life.fate or life.waiting}
         self._notable |= {life.preemptor for life in scene.lives.values() if life.preemptor}
-        self._by_node: dict[str, list[Life]] = defaultdict(list)
+        self._by_node: dict[str, list[PodHistory]] = defaultdict(list)
         for life in sorted(scene.lives.values(), key=lambda life: (-life.priority, life.born)):
             self._by_node[life.node or _NO_NODE].append(life)
 
@@ -66,10 +66,10 @@ class PodLanes:
             nodes.sort(key=lambda node: node not in troubled and not self._is_notable(self._by_node[node]))
         return nodes
 
-    def _is_notable(self, lives: Sequence[Life]) -> bool:
+    def _is_notable(self, lives: Sequence[PodHistory]) -> bool:
         return any(life.uid in self._notable for life in lives)
 
-    def _lay_out(self, lives: Sequence[Life]) -> list[tuple[list[Row], list[Life]]]:
+    def _lay_out(self, lives: Sequence[PodHistory]) -> list[tuple[list[Row], list[PodHistory]]]:
         """For each priority: its rows, and the pods that are folded into one because they never changed."""
         groups = []
         margin = self._canvas.seconds / 100
@@ -94,7 +94,7 @@ class PodLanes:
         return groups
 
     def _draw_node(
-        self, node: str, groups: list[tuple[list[Row], list[Life]]], tall: float, short: float
+        self, node: str, groups: list[tuple[list[Row], list[PodHistory]]], tall: float, short: float
     ) -> None:
         canvas = self._canvas
         canvas.open_lane()
@@ -114,7 +114,7 @@ class PodLanes:
             if span.name != CORDONED:
                 canvas.behind.append(canvas.bar(span.start, span.end, top, canvas.y - top, "band trouble"))
 
-    def _draw_priority(self, rows: list[Row], folded: list[Life], tall: float, short: float) -> None:
+    def _draw_priority(self, rows: list[Row], folded: list[PodHistory], tall: float, short: float) -> None:
         canvas = self._canvas
         top, first = canvas.y, (folded or rows[0])[0]
         shade = f"s{self._shades[first.priority]}"
@@ -134,7 +134,7 @@ class PodLanes:
             canvas.label(top + 26, counted(sum(map(len, rows)) + len(folded), "pod"))
         canvas.y = max(canvas.y, top + 14) + 3
 
-    def _pod(self, life: Life, height: float, shade: str) -> Markup:
+    def _pod(self, life: PodHistory, height: float, shade: str) -> Markup:
         canvas, y = self._canvas, self._canvas.y
         self._middles[life.uid] = middle = y + height / 2
         ends = [*(at for at, _ in life.phases[1:]), life.ended]
@@ -179,7 +179,7 @@ def _clamp(height: float, least: float) -> float:
     return max(least, min(_ROOMY, int(height)))
 
 
-def _describe(life: Life) -> Markup:
+def _describe(life: PodHistory) -> Markup:
     return tooltip(
         f"{life.namespace}/{life.name}",
         f"priority {life.priority:,} {life.priority_class}",
@@ -189,7 +189,7 @@ def _describe(life: Life) -> Markup:
     )
 
 
-def _fate_mark(life: Life, *, small: bool) -> Markup:
+def _fate_mark(life: PodHistory, *, small: bool) -> Markup:
     reach = 3.5 if small else 6.5
     diamond = f"M0 -{reach}L{reach} 0L0 {reach}L-{reach} 0z"
     return element(

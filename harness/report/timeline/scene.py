@@ -8,7 +8,7 @@ from harness.errors import HarnessError
 from harness.history import Record, State
 from harness.kube import Json
 from harness.kube.quantity import parse_quantity
-from harness.report.timeline.lives import Life
+from harness.report.timeline.lives import PodHistory
 
 _PRESSURES = {
     "MemoryPressure": "memory pressure",
@@ -66,7 +66,7 @@ class Second:
 @dataclass
 class Scene:
     end: float = 0
-    lives: dict[str, Life] = field(default_factory=dict)
+    lives: dict[str, PodHistory] = field(default_factory=dict)
     faults: list[Span] = field(default_factory=list)
     troubles: list[Span] = field(default_factory=list)  # of nodes
     loads: dict[str, list[Second]] = field(default_factory=lambda: defaultdict(list))
@@ -134,7 +134,9 @@ class _Reader:
     def _pod(self, record: Record) -> None:
         uid, lives = record.body["metadata"]["uid"], self._scene.lives
         if uid not in lives:
-            lives[uid] = Life.begin(record.body, inherited=record.type == "listed" and not self._state.gaps)
+            lives[uid] = PodHistory.begin(
+                record.body, inherited=record.type == "listed" and not self._state.gaps
+            )
         lives[uid].observe(record.at, record.body, deleted=record.type == "deleted")
 
     def _node(self, record: Record) -> None:

@@ -11,7 +11,7 @@ from itertools import dropwhile, groupby, islice
 from typing import TypeVar
 
 from harness.kube.resources import EVERY_KIND
-from harness.report.timeline.lives import Fate, Life
+from harness.report.timeline.lives import Fate, PodHistory
 from harness.report.timeline.scene import CORDONED, DELETED, NOT_READY, Remark, Scene, Second
 from harness.wording import counted, length, listed, shorten
 
@@ -31,7 +31,7 @@ class Tone(IntEnum):
 
 
 @dataclass(frozen=True)
-class Moment:
+class Highlight:
     at: float
     tone: Tone
     text: str
@@ -39,7 +39,7 @@ class Moment:
     central: bool = False  # it befell a workload under load
 
 
-def tell(scene: Scene) -> tuple[list[Moment], int]:
+def tell(scene: Scene) -> tuple[list[Highlight], int]:
     """The chosen moments in order of time, and how many were left out."""
     kinds = [
         sorted(teller(scene), key=lambda moment: (-moment.tone, not moment.central, moment.at))
@@ -65,20 +65,20 @@ def _bursts(items: Iterable[T], at: Callable[[T], float], alike: Callable[[T], o
         yield from bursts
 
 
-def _faults(scene: Scene) -> Iterator[Moment]:
+def _faults(scene: Scene) -> Iterator[Highlight]:
     for fault in scene.faults if len(scene.faults) <= _FAULTS_TOLD else ():
         lasted = "never ended" if fault.end is None else f"lasted {length(fault.end - fault.start)}"
-        yield Moment(fault.start, Tone.CAUSE, f"Fault: {fault}", lasted)
+        yield Highlight(fault.start, Tone.CAUSE, f"Fault: {fault}", lasted)
 
 
-def _failures(scene: Scene) -> Iterator[Moment]:
+def _failures(scene: Scene) -> Iterator[Highlight]:
     for name, seconds in scene.loads.items():
         failing = [second for second in seconds if second.failures]
         for burst in _bursts(failing, lambda second: second.start, lambda _: None):
             yield _failure_burst(scene, name, burst)
 
 
-def _failure_burst(scene: Scene, name: str, burst: list[Second]) -> Moment:
+def _failure_burst(scene: Scene, name: str, burst: list[Second]) -> Highlight:
     errors = [error for second in burst for error in second.errors]
     first = min(errors, key=lambda error: error.at, default=Remark(burst[0].start, ""))
     text = f"{counted(sum(second.failures for second in burst), 'request')} failed in {name}"
@@ -94,11 +94,11 @@ def _failure_burst(scene: Scene, name: str, burst: list[Second]) -> Moment:
         text += f", from when {what}" if at - since < 0.1 else f", from {length(at - since)} after {what}"
         at = max(at, since + 0.001)  # so that it is told second
     commonest = Counter(error.text for error in errors).most_common(1)
-    return Moment(at, Tone.HARM, text, shorten(commonest[0][0], _DETAIL_LENGTH) if errors else "")
+    return Highlight(at, Tone.HARM, text, shorten(commonest[0][0], _DETAIL_LENGTH) if errors else "")
 
 
-def _fates(scene: Scene) -> Iterator[Moment]:
-    def alike(life: Life) -> object:
+def _fates(scene: Scene) -> Iterator[Highlight]:
+    def alike(life: PodHistory) -> object:
         preemptor = scene.lives.get(life.preemptor or "")
         return life.fate, life.workload, life.priority, preemptor and preemptor.workload
 
@@ -111,31 +111,31 @@ def _fates(scene: Scene) -> Iterator[Moment]:
             text = (
                 f"{preemptor.workload} (priority {preemptor.priority:,}) preempted {_named(burst)} on {where}"
             )
-            yield Moment(first.fate_at, Tone.HARM, text, central=central)
+            yield Highlight(first.fate_at, Tone.HARM, text, central=central)
         else:
             text = f"{_named(burst)} {'was' if len(burst) == 1 else 'were'} {first.fate} on {where}"
             if first.fate is Fate.EVICTED:
-                yield Moment(first.fate_at, Tone.CAUSE, text)
+                yield Highlight(first.fate_at, Tone.CAUSE, text)
             else:
-                yield Moment(
+                yield Highlight(
                     first.fate_at, Tone.HARM, text, shorten(first.why.split(". ")[0], _DETAIL_LENGTH), central
                 )
 
 
-def _named(lives: list[Life]) -> str:
+def _named(lives: list[PodHistory]) -> str:
     who = lives[0].name if len(lives) == 1 else f"{len(lives)} pods of {lives[0].workload}"
     return f"{who} (priority {lives[0].priority:,})"
 
 
-def _nodes(scene: Scene) -> Iterator[Moment]:
+def _nodes(scene: Scene) -> Iterator[Highlight]:
     troubles = [span for span in scene.troubles if span.name != CORDONED]
     for burst in _bursts(troubles, lambda span: span.start, lambda span: span.name):
         nodes = listed((span.target for span in burst), most=3)
         state = {NOT_READY: "became ", DELETED: "left: "}.get(burst[0].name, "reported ")
-        yield Moment(burst[0].start, Tone.CAUSE, f"{nodes} {state}{burst[0].name}")
+        yield Highlight(burst[0].start, Tone.CAUSE, f"{nodes} {state}{burst[0].name}")
 
 
-def _budgets(scene: Scene) -> Iterator[Moment]:
+def _budgets(scene: Scene) -> Iterator[Highlight]:
     for (_, name), readings in scene.budgets.items():
         # A budget that has never been met is still starting, not broken.
         since_met = dropwhile(lambda reading: reading.value < reading.limit, readings)
@@ -144,43 +144,45 @@ def _budgets(scene: Scene) -> Iterator[Moment]:
             part = list(group)
             if broken:
                 low = min(part, key=lambda reading: reading.value)
-                yield Moment(
+                yield Highlight(
                     part[0].at,
                     Tone.HARM,
                     f"Budget {name} fell to {low.value:g} healthy, of {low.limit:g} needed",
                 )
             else:
-                yield Moment(part[0].at, Tone.PLAIN, f"Budget {name} was met again")
+                yield Highlight(part[0].at, Tone.PLAIN, f"Budget {name} was met again")
     for burst in _bursts(scene.refused_evictions, lambda remark: remark.at, lambda _: None):
         pods = listed((remark.subject for remark in burst), most=3)
-        yield Moment(burst[0].at, Tone.PLAIN, f"A budget held back the eviction of {pods}")
+        yield Highlight(burst[0].at, Tone.PLAIN, f"A budget held back the eviction of {pods}")
 
 
-def _refusals(scene: Scene) -> Iterator[Moment]:
+def _refusals(scene: Scene) -> Iterator[Highlight]:
     first: dict[str, Remark] = {}
     for refusal in scene.refusals:
         first.setdefault(refusal.subject, refusal)
     for refusal in first.values():
         why = shorten(refusal.text.removeprefix("Error creating: "), _DETAIL_LENGTH)
-        yield Moment(refusal.at, Tone.HARM, f"{refusal.subject} could not create a pod", why)
+        yield Highlight(refusal.at, Tone.HARM, f"{refusal.subject} could not create a pod", why)
 
 
-def _waits(scene: Scene) -> Iterator[Moment]:
-    waiting: dict[tuple[str, int], list[Life]] = defaultdict(list)
+def _waits(scene: Scene) -> Iterator[Highlight]:
+    waiting: dict[tuple[str, int], list[PodHistory]] = defaultdict(list)
     for life in scene.lives.values():
         if life.waiting and life.why:
             waiting[life.workload, life.priority].append(life)
     for lives in waiting.values():
         why = shorten(lives[0].why.split(". ")[0], _DETAIL_LENGTH)
-        yield Moment(lives[0].born, Tone.PLAIN, f"{_named(lives)} never got a node", why)
+        yield Highlight(lives[0].born, Tone.PLAIN, f"{_named(lives)} never got a node", why)
 
 
-def _remarks(scene: Scene) -> Iterator[Moment]:
+def _remarks(scene: Scene) -> Iterator[Highlight]:
     for made in scene.default_classes:
-        yield Moment(made.at, Tone.CAUSE, f"A class of priority {made.text} became the default", made.subject)
+        yield Highlight(
+            made.at, Tone.CAUSE, f"A class of priority {made.text} became the default", made.subject
+        )
     for abort in scene.aborts:
-        yield Moment(abort.at, Tone.HARM, "The run was aborted", shorten(abort.text, _DETAIL_LENGTH))
+        yield Highlight(abort.at, Tone.HARM, "The run was aborted", shorten(abort.text, _DETAIL_LENGTH))
     for burst in _bursts(scene.gaps, lambda gap: gap.at, lambda _: None):
         kinds = listed(("anything" if gap.subject == EVERY_KIND else gap.subject for gap in burst), most=3)
         why = shorten(f"{burst[0].text}; changes to {kinds} may be missing", _DETAIL_LENGTH)
-        yield Moment(burst[0].at, Tone.CAUSE, "The history has a gap", why)
+        yield Highlight(burst[0].at, Tone.CAUSE, "The history has a gap", why)

@@ -123,7 +123,7 @@ def declared_override(config: pytest.Config) -> str | None:
 @contextmanager
 def _bundled(cluster: Cluster, class_override: str | None, directory: Path) -> Iterator[Target]:
     from harness.capability import Capability
-    from harness.cluster.cluster import RUN_LABEL
+    from harness.cluster.scenario import RUN_LABEL
     from harness.subjects.armada.client.target import STOCK_NAMES, URGENT, Target
     from harness.subjects.armada.credentials import Credentials
     from harness.subjects.armada.scheduler.server import serving

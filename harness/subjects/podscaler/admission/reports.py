@@ -26,7 +26,7 @@ _LABELS = (
 _MOST_SERIES = 10_000
 _LONGEST_QUEUE = 1000
 _TIME_TO_FINISH = 1.0
-_PATIENCE = aiohttp.ClientTimeout(total=10)
+_TIMEOUT = aiohttp.ClientTimeout(total=10)
 
 
 class Reporter:
@@ -75,7 +75,7 @@ class Reporter:
             sender.cancel()
 
     async def _deliver(self) -> NoReturn:
-        async with aiohttp.ClientSession(timeout=_PATIENCE, headers=self._headers) as session:
+        async with aiohttp.ClientSession(timeout=_TIMEOUT, headers=self._headers) as session:
             while True:
                 body = report_body(await self._queue.get())
                 try:

@@ -30,7 +30,7 @@ from harness.subjects.podscaler.resources import CPU_REQUEST, FIELDS, MEMORY_LIM
 OPT_OUT = "ci-workload-autoscaler.openshift.io/scale"
 HIGH_PRIORITY = "high-priority-nonpreempting"
 
-_LOOKUP_PATIENCE = 3.0  # the API server waits for 5 s
+_LOOKUP_TIMEOUT = 3.0  # the API server waits for 5 s
 
 
 class Denied(Exception):
@@ -67,7 +67,7 @@ class Scaler:
 
     async def _take_build_labels(self, pod: Pod) -> None:
         """PS-10."""
-        async with asyncio.timeout(_LOOKUP_PATIENCE):
+        async with asyncio.timeout(_LOOKUP_TIMEOUT):
             labels = await self.surroundings.build_labels(pod.namespace, pod.annotations[BUILD_NAME])
         for name in (ORG, REPO, BRANCH, VARIANT, TARGET):
             if name in labels and name not in pod.labels:

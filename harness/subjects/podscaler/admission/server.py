@@ -27,7 +27,7 @@ PATH = "/pods"
 _LATENCY_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 5)
 
 
-class Endpoint:
+class AdmissionHandler:
     def __init__(self, scaler: Scaler, registry: CollectorRegistry) -> None:
         self._scaler = scaler
         # The names are the original's, so that its dashboards go on working.
@@ -64,7 +64,9 @@ async def run(flags: Flags) -> None:
     async with instruments.served(flags), reporter.delivering(), aiohttp.ClientSession() as session:
         surroundings = ClusterSurroundings(own_cluster(), session)
         await asyncio.gather(following.load(history.files), surroundings.list_nodes())
-        endpoint = Endpoint(Scaler(policy, history, surroundings, reporter.report), instruments.registry)
+        endpoint = AdmissionHandler(
+            Scaler(policy, history, surroundings, reporter.report), instruments.registry
+        )
         async with listening(flags, "port", [web.post(PATH, endpoint.admit)], certificate.tls):
             instruments.ready = True
             log.info("Admitting pods.", address=flags["bind-address"], port=flags["port"])

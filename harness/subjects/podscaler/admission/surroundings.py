@@ -14,7 +14,7 @@ from harness.subjects.podscaler.remote import Remote
 from harness.subjects.podscaler.resources import amount
 
 _OBJECT_NAME = re.compile(r"[a-z0-9][-a-z0-9.]*")
-_NODE_LIST_PATIENCE = 10
+_NODE_LIST_TIMEOUT = 10
 _NODE_LIST_INTERVAL = 15 * 60
 _NODE_LIST_RETRY = 10
 
@@ -40,7 +40,7 @@ class ClusterSurroundings:
 
     async def list_nodes(self) -> None:
         try:
-            async with asyncio.timeout(_NODE_LIST_PATIENCE):
+            async with asyncio.timeout(_NODE_LIST_TIMEOUT):
                 self.smallest_nodes = smallest_by_class(
                     await self._get("/api/v1/nodes", labelSelector=WORKLOAD_CLASS)
                 )

@@ -12,7 +12,7 @@ try:
 except ImportError:
     raise HarnessError("--cache-bucket needs the `gcs` extra of kube-harness") from None
 
-_PATIENCE = 120
+_TIMEOUT = 120
 
 
 class Bucket:
@@ -24,16 +24,16 @@ class Bucket:
     def revision(self, name: str) -> Hashable:
         blob = self._bucket.blob(name)
         with self._as_os_error(name):
-            blob.reload(timeout=_PATIENCE, retry=None)
+            blob.reload(timeout=_TIMEOUT, retry=None)
         return blob.generation, blob.updated, blob.crc32c
 
     def read(self, name: str) -> bytes:
         with self._as_os_error(name):
-            return bytes(self._bucket.blob(name).download_as_bytes(timeout=_PATIENCE, retry=None))
+            return bytes(self._bucket.blob(name).download_as_bytes(timeout=_TIMEOUT, retry=None))
 
     def write(self, name: str, content: bytes) -> None:
         with self._as_os_error(name):
-            self._bucket.blob(name).upload_from_string(content, "application/json", timeout=_PATIENCE)
+            self._bucket.blob(name).upload_from_string(content, "application/json", timeout=_TIMEOUT)
 
     @contextmanager
     def _as_os_error(self, name: str) -> Iterator[None]:

@@ -29,7 +29,7 @@ from harness.subjects.podscaler.resources import RESOURCES, Resource
 from harness.subjects.podscaler.serving import Instruments
 
 _INTERVAL = 2 * 3600
-_PATIENCE = aiohttp.ClientTimeout(total=300, connect=10)
+_TIMEOUT = aiohttp.ClientTimeout(total=300, connect=10)
 _FAILURES_IN_A_ROW = 3  # after which a Prometheus is left in peace until the next file
 
 
@@ -57,7 +57,7 @@ class Cycle:
 
     async def run(self, clusters: list[Source]) -> list[str]:
         """Do all that can be done, and return what could not."""
-        async with aiohttp.ClientSession(timeout=_PATIENCE) as session:
+        async with aiohttp.ClientSession(timeout=_TIMEOUT) as session:
             for cluster in clusters:
                 with self._attempt(f"reach the Prometheus of {cluster.name}"):
                     self._reached[cluster.name] = await cluster.connect(session)

@@ -21,7 +21,7 @@ _SAMPLES: dict[Resource, str] = {
 _BY_CI = f'{series_label(label.CREATED_BY_CI)}="true"'
 _BY_PROW = f'{series_label(label.CREATED_BY_PROW)}="true",{series_label(label.PROW_JOB)}!=""'
 _SELECTORS = {
-    # The original says `org` here and `io` at admission. Mending that would change what a cache holds.
+    # The original says `org` here and `io` at admission. Fixing that would change what a cache holds.
     "prowjobs": f'{_BY_PROW},label_ci_openshift_org_rehearse=""',
     "pods": f'{_BY_CI},{series_label(label.STEP)}=""',
     "steps": f'{_BY_CI},{series_label(label.STEP)}!=""',

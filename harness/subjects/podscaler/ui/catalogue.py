@@ -15,7 +15,7 @@ from harness.subjects.podscaler.resources import RESOURCES, Resource
 _Index = dict[Key, list[tuple[bool, str]]]  # whether measured, and the encoded sum of the runs
 
 
-class Usage(NamedTuple):
+class RecordedUsage(NamedTuple):
     measured: bool
     histogram: Histogram
 
@@ -34,9 +34,9 @@ class Catalogue:
         keys = {key for file in self.files for key in file.value}
         return sorted(key for key in keys if all(word in "/".join(key).casefold() for word in words))
 
-    def usage(self, key: Key, resource: Resource) -> Iterator[Usage]:
+    def usage(self, key: Key, resource: Resource) -> Iterator[RecordedUsage]:
         found = {entry for file in self._files[resource] for entry in file.value.get(key, ())}
-        return (Usage(measured, Histogram.decode(text)) for measured, text in sorted(found))
+        return (RecordedUsage(measured, Histogram.decode(text)) for measured, text in sorted(found))
 
 
 def _followed(store: Store, name: str, resource: Resource) -> FollowedFile[_Index]:

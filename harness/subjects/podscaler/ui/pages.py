@@ -10,7 +10,7 @@ from harness.subjects.podscaler.admission.policy import Policy
 from harness.subjects.podscaler.cache.recommendation import Recommendation, buffered, larger, recommend
 from harness.subjects.podscaler.identity import Key
 from harness.subjects.podscaler.resources import AMOUNT_PER_SAMPLE, FLOOR, RESOURCES, Resource, spelled
-from harness.subjects.podscaler.ui.catalogue import Catalogue, Usage
+from harness.subjects.podscaler.ui.catalogue import Catalogue, RecordedUsage
 from harness.subjects.podscaler.ui.chart import chart, readable
 from harness.wording import counted
 
@@ -65,7 +65,7 @@ class Pages:
             "tr", *(element("td", cell) for cell in [element("a", _name(key), href=address), *cells])
         )
 
-    def _recommendation(self, resource: Resource, usage: Sequence[Usage]) -> Recommendation | None:
+    def _recommendation(self, resource: Resource, usage: Sequence[RecordedUsage]) -> Recommendation | None:
         """With the buffer and within the cap."""
         cap = self.policy.caps[resource]
         found = [one for _, histogram in usage if (one := recommend(histogram, resource, cap))]
@@ -74,7 +74,7 @@ class Pages:
         percent = self.policy.buffer_percent
         return Recommendation(*(min(buffered(amount, percent), cap) for amount in reduce(larger, found)))
 
-    def _section(self, resource: Resource, usage: Sequence[Usage]) -> str:
+    def _section(self, resource: Resource, usage: Sequence[RecordedUsage]) -> str:
         if found := self._recommendation(resource, usage):
             amounts = {"Recommended request": found.request, "Recommended limit": found.limit}
             rounded = {name: readable(resource, amount) for name, amount in amounts.items()}
@@ -90,7 +90,7 @@ class Pages:
         return element("section", element("h2", _TITLES[resource]), *summary, *figures)
 
 
-def _figure(resource: Resource, usage: Usage, recommendation: Recommendation | None) -> str:
+def _figure(resource: Resource, usage: RecordedUsage, recommendation: Recommendation | None) -> str:
     histogram, scale = usage.histogram, AMOUNT_PER_SAMPLE[resource]
     marks = {"p80": histogram.quantile(0.8) * scale, "peak": histogram.peak * scale}
     facts = {name: readable(resource, amount) for name, amount in marks.items()}
