@@ -9,7 +9,7 @@ from harness.cluster import Cluster, Namespace
 from harness.cluster.manifest_defaults import fitted
 from harness.errors import HarnessError
 from harness.kube.objects import Json, dig, merged, name_of, namespace_of, title_of
-from harness.load.plan import LoadOptions, Plan, users_for
+from harness.load.plan import LoadOptions, LoadPlan, users_for
 from harness.load.process import CHILD
 from harness.load.run import Load
 from harness.undo import DeleteAll
@@ -73,7 +73,7 @@ def _on_api(cluster: Cluster, user_class: str, rate: float, settings: Json, opti
     options.setdefault("users", users_for(rate, 4))
     options.setdefault("patience", 60)  # above the time-out of one request
     access = {"kubeconfig": str(cluster.running.kubeconfig), "context": cluster.running.context}
-    plan = Plan(
+    plan = LoadPlan(
         CHILD / "api_users.py", rate=rate, user_classes=[user_class], settings=settings | access, **options
     )
     return Load(cluster.recorder, plan)

@@ -11,7 +11,7 @@ from harness.errors import HarnessError
 from harness.kube.builders import manifest
 from harness.kube.objects import Json, dig, labels_of, name_of, namespace_of, title_of
 from harness.kube.pods import pod_spec_of
-from harness.load.plan import LoadOptions, Plan, users_for
+from harness.load.plan import LoadOptions, LoadPlan, users_for
 from harness.load.process import CHILD
 from harness.load.run import Load
 
@@ -49,7 +49,7 @@ def locustfile(
     options.setdefault("name", Path(path).stem)
     settings = {"kubeconfig": str(cluster.running.kubeconfig), "context": cluster.running.context}
     if to is None:
-        return Load(cluster.recorder, Plan(Path(path), rate=rate, settings=settings, **options))
+        return Load(cluster.recorder, LoadPlan(Path(path), rate=rate, settings=settings, **options))
     return _aimed(cluster, to, Path(path), rate, settings, options)
 
 
@@ -62,7 +62,7 @@ def _aimed(cluster: Cluster, to: Json, path: Path, rate: float, settings: Json, 
             f"{title_of(service)} has no cluster address: pass what `create` returned, and not a headless one"
         )
     host = f"http://{f'[{address}]' if ':' in address else address}:{service['spec']['ports'][0]['port']}"
-    plan = Plan(path, rate=rate, host=host, settings=settings, workload=name_of(to), **options)
+    plan = LoadPlan(path, rate=rate, host=host, settings=settings, workload=name_of(to), **options)
     return Load(cluster.recorder, plan, wrap=cluster.running.inside_network)
 
 

@@ -17,7 +17,7 @@ _SECONDS_TO_FINISH_A_TASK = 45
 
 
 class LoadOptions(TypedDict, total=False):
-    """What every kind of load accepts. `Plan` says what each means."""
+    """What every kind of load accepts. `LoadPlan` says what each means."""
 
     name: str
     users: int
@@ -30,12 +30,12 @@ class LoadOptions(TypedDict, total=False):
 
 
 def users_for(rate: float, seconds_a_task: float) -> int:
-    """How many users keep up a rate. A rate that makes no sense is left for `Plan` to refuse."""
+    """How many users keep up a rate. A rate that makes no sense is left for `LoadPlan` to refuse."""
     return math.ceil(rate * seconds_a_task) if 0 < rate < math.inf else 1
 
 
 @dataclass(frozen=True)
-class Plan:
+class LoadPlan:
     locustfile: Path
     _: KW_ONLY
     name: str = "load"

@@ -11,7 +11,7 @@ from harness.clock import scaled
 from harness.errors import SetupFailed
 from harness.history import Recorder
 from harness.kube import Json
-from harness.load.plan import Plan
+from harness.load.plan import LoadPlan
 from harness.load.process import LocustProcess, Wrap
 from harness.load.tally import Tally
 
@@ -22,7 +22,7 @@ _STOP_SECONDS = 55
 class Load:
     """Entering returns once requests flow. After leaving, `requests` and `failures` are final."""
 
-    def __init__(self, recorder: Recorder, plan: Plan, *, wrap: Wrap = list) -> None:
+    def __init__(self, recorder: Recorder, plan: LoadPlan, *, wrap: Wrap = list) -> None:
         self.plan = plan
         self.requests = 0
         self.failures = 0

@@ -12,7 +12,6 @@ from harness.kube.selectors import selects
 from harness.model.controllers import DEPLOYMENT_REVISION, TEMPLATE_GENERATION, workload_status
 from harness.rehearse import kinds
 from harness.rehearse.explain import budgets, priorities, refusals, selection
-from harness.rehearse.explain.pending import survey
 from harness.rehearse.explain.webhooks import explain_deadlocks
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.explain.workloads import explain_workload
@@ -22,6 +21,7 @@ from harness.rehearse.simulation.admission import refusal_of
 from harness.rehearse.simulation.connection import Connection
 from harness.rehearse.simulation.settling import Settler
 from harness.rehearse.simulation.store import Store
+from harness.rehearse.simulation.survey import survey
 from harness.rehearse.simulation.view import BUDGET, StepEvents, View
 
 

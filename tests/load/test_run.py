@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 
 from harness.clock import scaled
 from harness.errors import HarnessError, SetupFailed
-from harness.load.plan import Plan
+from harness.load.plan import LoadPlan
 from harness.load.process import CHILD
 from harness.load.run import Load
 from harness.load.tally import percentile
 
-PLAN = Plan(
+PLAN = LoadPlan(
     CHILD / "http_users.py", name="web", rate=40, users=8, settings={"path": "/", "timeout": 30}, limit=120
 )
 

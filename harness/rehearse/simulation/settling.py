@@ -10,13 +10,13 @@ from harness.errors import Inconclusive
 from harness.kube import Json
 from harness.kube.objects import condition_of, dig, is_terminating, name_of, uid_of
 from harness.model.controllers import workload_status
-from harness.rehearse.explain.pending import plainly_fits
 from harness.rehearse.findings import Ref
 from harness.rehearse.simulation import bookkeeping
 from harness.rehearse.simulation.admission import AdmissionRefusal, refusal_of
 from harness.rehearse.simulation.barriers import Barriers
 from harness.rehearse.simulation.connection import TIMEOUT_SECONDS, Connection
 from harness.rehearse.simulation.kubelets import Kubelets
+from harness.rehearse.simulation.survey import plainly_fits
 from harness.rehearse.simulation.view import BUDGET
 from harness.rehearse.simulation.volumes import Volumes
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from harness.subjects.armada.scheduler.model import Gang
-from harness.subjects.armada.scheduler.refusal import Refusal
+from harness.subjects.armada.scheduler.refusal import RequestRefused
 
 FAIL_FAST = "armadaproject.io/failFast"
 _ID = "armadaproject.io/gangId"
@@ -46,5 +46,5 @@ def check_gangs(items: Iterable[Any]) -> None:
                 raise _invalid("gang jobs may not set fail fast flag to false")
 
 
-def _invalid(problem: str) -> Refusal:
-    return Refusal(f"invalid gang information: {problem}")
+def _invalid(problem: str) -> RequestRefused:
+    return RequestRefused(f"invalid gang information: {problem}")

@@ -11,7 +11,7 @@ from typing import Any
 import grpc
 
 from harness.subjects.armada.scheduler.model import Queue
-from harness.subjects.armada.scheduler.refusal import Refusal
+from harness.subjects.armada.scheduler.refusal import RequestRefused
 from harness.subjects.armada.scheduler.settings import Settings
 
 _EVERYONE = "everyone"  # the group that Armada puts every user in
@@ -25,7 +25,7 @@ class Caller:
     def require(self, verb: str, queue: Any = None) -> None:
         if not self.is_administrator and (queue is None or not self._is_granted(verb, queue)):
             where = f" on queue {queue.name}" if queue else ""
-            raise Refusal(
+            raise RequestRefused(
                 f"{self.name} does not have permission to {verb}{where}", grpc.StatusCode.PERMISSION_DENIED
             )
 
@@ -59,14 +59,14 @@ class Queues:
             ):
                 return Caller(known.user or "token", is_administrator=known is administrator)
         if administrator or (guest and offered):
-            raise Refusal("missing or invalid credentials", grpc.StatusCode.UNAUTHENTICATED)
+            raise RequestRefused("missing or invalid credentials", grpc.StatusCode.UNAUTHENTICATED)
         return Caller("anonymous", is_administrator=True)
 
     def put(self, queue: Any) -> None:
         if not queue.name:
-            raise Refusal("queue name cannot be empty")
+            raise RequestRefused("queue name cannot be empty")
         if not 1 <= queue.priority_factor < math.inf:
-            raise Refusal("priority factor cannot be lower than 1.0, and must be finite")
+            raise RequestRefused("priority factor cannot be lower than 1.0, and must be finite")
         period, now = self._settings.queue_cache_seconds, time.monotonic()
         with self._lock:
             self._queues[queue.name] = queue
@@ -82,7 +82,7 @@ class Queues:
 
     def get(self, name: str) -> Any:
         if (queue := self._queues.get(name)) is None:
-            raise Refusal(f'could not find queue "{name}"', grpc.StatusCode.NOT_FOUND)
+            raise RequestRefused(f'could not find queue "{name}"', grpc.StatusCode.NOT_FOUND)
         return queue
 
     def cached(self, name: str) -> Any:

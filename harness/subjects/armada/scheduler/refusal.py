@@ -11,14 +11,14 @@ import grpc
 Method = Callable[[Any, Any, grpc.ServicerContext], Any]
 
 
-class Refusal(Exception):
+class RequestRefused(Exception):
     def __init__(self, text: str, code: grpc.StatusCode = grpc.StatusCode.INVALID_ARGUMENT) -> None:
         super().__init__(text)
         self.code = code
 
 
 def rpc(method: Method) -> Method:
-    """Turn a method's `Refusal` into the status of its call."""
+    """Turn a method's `RequestRefused` into the status of its call."""
 
     def answer(self: Any, request: Any, context: grpc.ServicerContext) -> Any:
         with _refusing(context):
@@ -35,5 +35,5 @@ def rpc(method: Method) -> Method:
 def _refusing(context: grpc.ServicerContext) -> Iterator[None]:
     try:
         yield
-    except Refusal as refusal:
+    except RequestRefused as refusal:
         context.abort(refusal.code, str(refusal)[:2000])  # clients drop a status of more than a few kB

@@ -11,7 +11,7 @@ from harness.kube.objects import Json, dig
 from harness.kube.pods import containers_of, effective_resources
 from harness.kube.quantity import parse_amounts
 from harness.subjects.armada.scheduler.gangs import check_gangs
-from harness.subjects.armada.scheduler.refusal import Refusal
+from harness.subjects.armada.scheduler.refusal import RequestRefused
 from harness.subjects.armada.scheduler.settings import Settings
 from harness.subjects.armada.wire import spec_of
 
@@ -27,18 +27,20 @@ def validate(request: Any, settings: Settings) -> None:
     """Raise the first fault of a JobSubmitRequest."""
     check_gangs(request.job_request_items)
     if not request.job_set_id:
-        raise Refusal("job set id is a required field")
+        raise RequestRefused("job set id is a required field")
     if len(request.job_set_id.encode()) >= _LONGEST_JOB_SET:
-        raise Refusal(f"job set id must be less than max character length {_LONGEST_JOB_SET}")
+        raise RequestRefused(f"job set id must be less than max character length {_LONGEST_JOB_SET}")
     for item in request.job_request_items:
         try:
             fault = next(_faults(item, settings), None)
         except HarnessError as malformed_quantity:
             fault = str(malformed_quantity)
         if fault:
-            raise Refusal(fault)
+            raise RequestRefused(fault)
         if item.ingress or item.services:
-            raise Refusal("this scheduler makes no ingresses or services", grpc.StatusCode.UNIMPLEMENTED)
+            raise RequestRefused(
+                "this scheduler makes no ingresses or services", grpc.StatusCode.UNIMPLEMENTED
+            )
 
 
 def _faults(item: Any, settings: Settings) -> Iterator[str]:

@@ -15,7 +15,6 @@ import orjson
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-import harness
 from harness.errors import HarnessError, Unsupported
 from harness.images import Layer, write_archive
 from harness.tools import built_once, fingerprint
@@ -82,7 +81,7 @@ def _modules() -> Iterator[tuple[str, Path]]:
             source = Path(spec.origin).parent if spec.submodule_search_locations else Path(spec.origin)
             yield from _files(f"{_SITE}/{source.name}", source)
     for name in _OWN_MODULES:
-        yield from _files(f"{_SITE}/harness/{name}", Path(harness.__file__).parent / name)
+        yield from _files(f"{_SITE}/harness/{name}", Path(__file__).parents[3] / name)
 
 
 def _with_requirements(library: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from grpc import ServicerContext, StatusCode
 from harness.subjects.armada.scheduler.intake import Entry
 from harness.subjects.armada.scheduler.ledger import Ledger, describe
 from harness.subjects.armada.scheduler.queues import Queues
-from harness.subjects.armada.scheduler.refusal import Refusal, rpc
+from harness.subjects.armada.scheduler.refusal import RequestRefused, rpc
 from harness.subjects.armada.scheduler.settings import CLUSTER_ID
 
 _MOST_IDS = 500
@@ -27,15 +27,15 @@ class EventService(event_pb2_grpc.EventServicer):  # type: ignore[misc]
     def GetJobSetEvents(self, request: Any, context: ServicerContext) -> Iterator[Any]:
         caller = self._queues.caller(context)
         if (queue := self._queues.cached(request.queue)) is None:
-            raise Refusal(f"Queue {request.queue} does not exist", StatusCode.NOT_FOUND)
+            raise RequestRefused(f"Queue {request.queue} does not exist", StatusCode.NOT_FOUND)
         caller.require("watch", queue)
         after = request.from_message_id or "0"  # an event's id is its place in the set, from 1
         if not after.isdecimal() or len(after) > 18:
-            raise Refusal(f"{after!r} is not the id of an event")
+            raise RequestRefused(f"{after!r} is not the id of an event")
         with self._ledger.lock:
             events = self._ledger.events[request.queue, request.id]
         if request.errorIfMissing and not events:
-            raise Refusal(
+            raise RequestRefused(
                 f"Jobset {request.id} for queue {request.queue} does not exist", StatusCode.NOT_FOUND
             )
         sent = int(after)
@@ -82,7 +82,7 @@ class JobsService(job_pb2_grpc.JobsServicer):  # type: ignore[misc]
     def _find(self, request: Any, context: ServicerContext) -> Iterator[Entry]:
         self._queues.caller(context)
         if len(request.job_ids) > _MOST_IDS:
-            raise Refusal(f"a request may name at most {_MOST_IDS} jobs", StatusCode.UNKNOWN)
+            raise RequestRefused(f"a request may name at most {_MOST_IDS} jobs", StatusCode.UNKNOWN)
         return filter(None, map(self._ledger.entries.get, request.job_ids))
 
 

@@ -9,7 +9,7 @@ from google.protobuf.empty_pb2 import Empty
 from grpc import ServicerContext
 
 from harness.subjects.armada.scheduler.queues import Queues
-from harness.subjects.armada.scheduler.refusal import Refusal, rpc
+from harness.subjects.armada.scheduler.refusal import RequestRefused, rpc
 
 
 class QueueCalls:
@@ -57,7 +57,7 @@ class QueueCalls:
         for queue in request.queues:
             try:
                 self._queues.put(queue)
-            except Refusal as refusal:
+            except RequestRefused as refusal:
                 yield {"queue": queue, "error": str(refusal)}
 
 

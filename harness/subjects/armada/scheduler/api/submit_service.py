@@ -10,7 +10,7 @@ from harness.subjects.armada.scheduler.api.queue_service import QueueCalls
 from harness.subjects.armada.scheduler.intake import clamp_priority
 from harness.subjects.armada.scheduler.ledger import Ledger
 from harness.subjects.armada.scheduler.queues import Queues
-from harness.subjects.armada.scheduler.refusal import Refusal, rpc
+from harness.subjects.armada.scheduler.refusal import RequestRefused, rpc
 from harness.subjects.armada.scheduler.settings import Settings
 from harness.subjects.armada.scheduler.validation import validate
 from harness.subjects.armada.wire import Misfit
@@ -35,7 +35,7 @@ class SubmitService(QueueCalls, submit_pb2_grpc.SubmitServicer):  # type: ignore
             with self._ledger.lock:
                 ids = self._ledger.submit(request, user)
         except Misfit as misfit:
-            raise Refusal(str(misfit)) from None
+            raise RequestRefused(str(misfit)) from None
         return submit_pb2.JobSubmitResponse(
             job_response_items=[submit_pb2.JobSubmitResponseItem(job_id=job_id) for job_id in ids]
         )
@@ -54,7 +54,7 @@ class SubmitService(QueueCalls, submit_pb2_grpc.SubmitServicer):  # type: ignore
         user = self._permit_on_set("cancel", request, context)
         states = {name for name, number in submit_pb2.JobState.items() if number in request.filter.states}
         if ("PENDING" in states) != ("RUNNING" in states):
-            raise Refusal(
+            raise RequestRefused(
                 "unsupported state combination: PENDING and RUNNING go together", StatusCode.UNKNOWN
             )
         with self._ledger.lock:
@@ -85,16 +85,16 @@ class SubmitService(QueueCalls, submit_pb2_grpc.SubmitServicer):  # type: ignore
 
     def _permit_on_set(self, verb: str, request: Any, context: ServicerContext) -> str:
         if not request.queue:
-            raise Refusal("queue cannot be empty")
+            raise RequestRefused("queue cannot be empty")
         if not request.job_set_id:
-            raise Refusal("jobset cannot be empty")
+            raise RequestRefused("jobset cannot be empty")
         if len(getattr(request, "reason", "").encode()) > _LONGEST_REASON:
-            raise Refusal(f"reason cannot be longer than {_LONGEST_REASON} bytes")
+            raise RequestRefused(f"reason cannot be longer than {_LONGEST_REASON} bytes")
         return self._permit(verb, request.queue, context, if_absent=StatusCode.UNKNOWN)
 
     def _permit(self, verb: str, name: str, context: ServicerContext, *, if_absent: StatusCode) -> str:
         caller = self._queues.caller(context)
         if (queue := self._queues.cached(name)) is None:
-            raise Refusal(f'could not find queue "{name}"', if_absent)
+            raise RequestRefused(f'could not find queue "{name}"', if_absent)
         caller.require(verb, queue)
         return caller.name
