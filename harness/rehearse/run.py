@@ -7,6 +7,7 @@ from pathlib import Path
 from harness.errors import HarnessError
 from harness.history import History, HistoryWriter, Record, open_history
 from harness.rehearse.accepted import apply_accepted, read_accepted
+from harness.rehearse.control_plane import start_cluster
 from harness.rehearse.findings import Report
 from harness.rehearse.formats import SUFFIXES, render
 from harness.rehearse.inputs.intake import bundle_of
@@ -15,7 +16,6 @@ from harness.rehearse.inputs.sources import STANDARD_INPUT, read_source
 from harness.rehearse.nodes import parse_pool
 from harness.rehearse.plan import RehearsalPlan
 from harness.rehearse.rehearsal import Rehearsal
-from harness.rehearse.simulation.cluster import start_cluster
 from harness.rehearse.simulation.view import is_own
 from harness.terminal import progress
 
