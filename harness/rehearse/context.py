@@ -1,5 +1,7 @@
 """What a step can see and do."""
 
+from dataclasses import dataclass
+
 from harness.cluster.drain import Round, evict_in_rounds
 from harness.errors import HarnessError
 from harness.findings import Finding
@@ -17,25 +19,19 @@ from harness.rehearse.simulation.settling import Settler
 from harness.wording import listed
 
 
+@dataclass(eq=False, repr=False)
 class StepContext:
     """The cluster during one step, on any kubelets. Reading shows a change once the cluster has settled."""
 
-    def __init__(
-        self,
-        connection: Connection,
-        settler: Settler,
-        loader: Loader,
-        judge: Judge,
-        report: Report,
-        bundle: Bundle,
-    ) -> None:
-        self._connection = connection
-        self._view = connection.view
-        self._settler = settler
-        self._loader = loader
-        self._judge = judge
-        self._report = report
-        self._bundle = bundle
+    _connection: Connection
+    _settler: Settler
+    _loader: Loader
+    _judge: Judge
+    _report: Report
+    _bundle: Bundle
+
+    def __post_init__(self) -> None:
+        self._view = self._connection.view
 
     def all(self, kind: str, namespace: str | None = None) -> list[Json]:
         """The objects of a kind. They are shared, so do not modify them."""

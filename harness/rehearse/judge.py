@@ -6,7 +6,7 @@ from dataclasses import replace
 from harness.findings import START, Finding, FindingKind
 from harness.kube import Json
 from harness.kube.objects import annotations_of, controller_of, dig
-from harness.kube.pods import PREEMPTION, disruption_of
+from harness.kube.pods import PREEMPTION, disruption_of, phase_of
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.kube.selectors import selects
 from harness.model.controllers import DEPLOYMENT_REVISION, TEMPLATE_GENERATION, workload_status
@@ -40,8 +40,7 @@ class Judge:
         self._inherited: dict[tuple[str, str], Finding] = {}  # what was wrong at the start, while it stays so
         self._minimums: dict[Ref, tuple[int, int]] = {}  # and the healthy pods, as the step began
         self._usage: dict[Ref, Amounts] = {}
-        self._templates: dict[Ref, object] = {}
-        self._replicas: dict[Ref, int] = {}
+        self._before: dict[Ref, Json] = {}  # the workloads, as the step began
 
     def learn(self, bundle: Bundle) -> None:
         self._written |= {manifest.ref: manifest for manifest in bundle.built_in}
@@ -65,8 +64,7 @@ class Judge:
         self._usage = {
             Ref.of(quota): parse_amounts(dig(quota, "status", "used")) for quota in view.all("ResourceQuota")
         }
-        self._templates = {Ref.of(workload): _version_of(workload) for workload in view.workloads()}
-        self._replicas = {Ref.of(each): each["spec"].get("replicas", 0) for each in view.workloads()}
+        self._before = {Ref.of(workload): workload for workload in view.workloads()}
 
     def end(self) -> None:
         """Judge the step that has just settled."""
@@ -126,17 +124,11 @@ class Judge:
         return replace(finding, object=str(finding.object), step=self.step, figures=figures)
 
     def _is_rolled(self, workload: Json) -> bool:
-        version = _version_of(workload)
-        return self._templates.get(Ref.of(workload), version) != version
+        return _version_of(self._before.get(Ref.of(workload), workload)) != _version_of(workload)
 
-    def _changes(self) -> budgets.Changes:
-        now = {Ref.of(each): each for each in self._view.workloads()}
-        return budgets.Changes(
-            scaled_down={
-                ref for ref in now if now[ref]["spec"].get("replicas", 0) < self._replicas.get(ref, 0)
-            },
-            rolled={ref for ref in now if self._is_rolled(now[ref])},
-        )
+    def _is_scaled_down(self, workload: Json) -> bool:
+        before = self._before.get(Ref.of(workload), workload)
+        return bool(workload["spec"].get("replicas", 0) < before["spec"].get("replicas", 0))
 
     def _shortages(self) -> Iterator[Finding]:
         """The findings about workloads that lack pods now, without a look at the others."""
@@ -196,15 +188,17 @@ class Judge:
                 )
 
     def _breaches(self) -> Iterator[Finding]:
-        for ref, fewest in sorted(self._view.step_events.fewest_healthy.items()):
-            if budget := self._view.get(ref):
+        view = self._view
+        for ref, fewest in sorted(view.step_events.fewest_healthy.items()):
+            if budget := view.get(ref):
                 # A percentage moves with the replicas, so a dip counts only if it is below both minimums.
                 before, healthy = self._minimums.get(ref, (budgets.minimum_of(budget), fewest + 1))
                 minimum = min(before, budgets.minimum_of(budget))
                 if fewest < min(minimum, healthy):
-                    yield budgets.explain_breach(self._view, budget, minimum, self._changes()).finding(
-                        kinds.BUDGET_BROKEN, ref, pods=minimum - fewest
-                    )
+                    owners = [owner for each, _ in view.step_events.losses[ref] if (owner := view.get(each))]
+                    scaled, rolled = any(map(self._is_scaled_down, owners)), any(map(self._is_rolled, owners))
+                    why = budgets.explain_breach(view, budget, minimum, scaled_down=scaled, rolled=rolled)
+                    yield why.finding(kinds.BUDGET_BROKEN, ref, pods=minimum - fewest)
 
     def _lost_pods(self) -> Iterator[Finding]:
         for ref, pod in self._view.step_events.departed:
@@ -260,7 +254,4 @@ def _version_of(workload: Json) -> object:
 
 def _is_only_waiting(view: View, pod: Json) -> bool:
     siblings = view.children(owner) if (owner := view.owner(pod)) else []
-    return (
-        any(dig(each, "status", "phase") == "Running" for each in siblings)
-        and not survey(view, pod).insufficient
-    )
+    return "Running" in map(phase_of, siblings) and not survey(view, pod).insufficient

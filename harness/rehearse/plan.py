@@ -39,7 +39,7 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
         prog="kube-harness rehearse",
         description="Load manifests into a throwaway control plane, play the steps, and report who is "
         "preempted, refused or stuck. With no step, the starting state is judged.",
-        epilog="exit status: 0 no finding; 1 a finding; 2 bad input; 3 the cluster did not settle",
+        epilog="exit status: 0 no finding; 1 a finding; 2 bad input; 3 inconclusive",
         allow_abbrev=False,
     )
     add = parser.add_argument

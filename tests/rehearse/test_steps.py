@@ -1,6 +1,8 @@
 """Steps: a plugin's own, and ours on kubelets that run by themselves."""
 
 import re
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -130,3 +132,10 @@ def test_the_same_steps_play_on_kubelets_that_run_by_themselves(provider, tmp_pa
         assert ("containerID" in container) == (provider == "native")
         assert node_of(pod) not in ("worker-1", "worker-2")
         assert pod["metadata"]["generateName"] != first["metadata"]["generateName"]
+
+
+def test_reading_the_arguments_does_not_load_the_engine():
+    script = "from harness.rehearse.plan import *; import sys; parse_plan(['k8s']); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "harness.rehearse.steps.drain" in loaded
+    assert "harness.rehearse.context" not in loaded

@@ -1,7 +1,6 @@
 """Budgets that block a drain, and budgets that a step broke."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from harness.kube.objects import Json, controller_of, dig, name_of, namespace_of
 from harness.kube.pods import PREEMPTION, disruption_of, is_ready, node_of, priority_of
@@ -16,13 +15,6 @@ from harness.rehearse.simulation.view import View
 from harness.rehearse.wording import counted, listed
 
 _MOST_REPLICAS_TRIED = 1000
-
-
-class Changes(NamedTuple):
-    """The workloads that a step changed."""
-
-    scaled_down: set[Ref]
-    rolled: set[Ref]
 
 
 def minimum_of(budget: Json) -> int:
@@ -137,8 +129,8 @@ def _loosening(view: View, budget: Json, pod: Json, autoscaled: Mapping[Ref, tup
     return fix
 
 
-def explain_breach(view: View, budget: Json, minimum: int, changes: Changes) -> Explanation:
-    """Why the budget fell below `minimum`, as the pods that it lost show it."""
+def explain_breach(view: View, budget: Json, minimum: int, *, scaled_down: bool, rolled: bool) -> Explanation:
+    """Why the budget fell below `minimum`, given what the step did to the workloads that lost pods."""
     ref = Ref.of(budget)
     fewest, losses = view.step_events.fewest_healthy[ref], view.step_events.losses[ref]
     preempted = [(workload, pod) for workload, pod in losses if disruption_of(pod) == PREEMPTION]
@@ -167,7 +159,7 @@ def explain_breach(view: View, budget: Json, minimum: int, changes: Changes) -> 
             cause,
             f"spread {owners} over more nodes, or run {counted(minimum - fewest, 'more pod')} elsewhere",
         )
-    if now < minimum and any(workload in changes.scaled_down for workload, _ in losses):
+    if now < minimum and scaled_down:
         return Explanation(
             f"{cause} {owners} was scaled down, which no budget prevents.",
             f"keep at least {counted(minimum, 'pod')}, or lower the budget",
@@ -175,7 +167,7 @@ def explain_breach(view: View, budget: Json, minimum: int, changes: Changes) -> 
     if any(disruption_of(pod) == "DeletionByTaintManager" for _, pod in losses):
         cause += f" A NoExecute taint removed pods of {owners}, which no budget prevents."
         return Explanation(cause, "drain the node before tainting it")
-    if not any(workload in changes.rolled for workload, _ in losses):
+    if not rolled:
         cause += f" Pods of {owners} went down with no eviction, so no budget applied."
         return Explanation(cause, f"run {counted(minimum - fewest, 'more pod')} of {owners}")
     cause += f" The rollout of {owners} takes no notice of budgets."

@@ -99,10 +99,10 @@ def _adapt_workload(manifest: Manifest, report: Report) -> None:
     if manifest.kind == "Job":
         _remove(spec, "activeDeadlineSeconds", "ttlSecondsAfterFinished")
         _keep_progress(spec, manifest.status)
-        report.assume("The pods of Jobs never finish, so they hold their room throughout.")
+        report.assume("The pods of Jobs never finish, so they hold their capacity throughout.")
     if manifest.kind == "CronJob":
         spec["suspend"] = True
-        report.assume("CronJobs never fire. Their pods are put to admission, but take no room.")
+        report.assume("CronJobs never fire. Their pods are dry-run through admission, but take no capacity.")
 
 
 def _disarm_storage(body: Json) -> None:

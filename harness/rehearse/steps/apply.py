@@ -1,5 +1,9 @@
-from harness.rehearse.context import StepContext
+from typing import TYPE_CHECKING
+
 from harness.rehearse.steps.step import Step
+
+if TYPE_CHECKING:
+    from harness.rehearse.context import StepContext
 
 
 class Apply(Step):
@@ -11,5 +15,5 @@ class Apply(Step):
         super().__init__(argument)
         self._paths = [argument]
 
-    def play(self, context: StepContext) -> None:
+    def play(self, context: "StepContext") -> None:
         context._apply()

@@ -1,7 +1,11 @@
+from typing import TYPE_CHECKING
+
 from harness.kube.objects import dig, name_of
-from harness.rehearse.context import StepContext
 from harness.rehearse.steps.step import ALL, Step
 from harness.terminal import progress
+
+if TYPE_CHECKING:
+    from harness.rehearse.context import StepContext
 
 
 class Drain(Step):
@@ -9,7 +13,7 @@ class Drain(Step):
     metavar = "NODE|all"
     help = "cordon a node and evict its pods; `all` takes each in turn, and uncordons it"
 
-    def play(self, context: StepContext) -> None:
+    def play(self, context: "StepContext") -> None:
         if self.argument != ALL:
             context.drain(context.get("Node", self.argument))
             return

@@ -1,5 +1,9 @@
-from harness.rehearse.context import StepContext
+from typing import TYPE_CHECKING
+
 from harness.rehearse.steps.step import Step
+
+if TYPE_CHECKING:
+    from harness.rehearse.context import StepContext
 
 
 class Lose(Step):
@@ -7,7 +11,7 @@ class Lose(Step):
     metavar = "NODE"
     help = "remove a node without warning"
 
-    def play(self, context: StepContext) -> None:
+    def play(self, context: "StepContext") -> None:
         context.delete(context.get("Node", self.argument))
         context.assume(
             "A lost node's object is deleted, as a cloud does; until then its pods are not replaced."

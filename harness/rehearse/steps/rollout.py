@@ -1,7 +1,11 @@
+from typing import TYPE_CHECKING
+
 from harness.kube.objects import Ref, dig
-from harness.rehearse.context import StepContext
 from harness.rehearse.inputs.manifest import ROLLING
 from harness.rehearse.steps.step import ALL, Step, parse_workload
+
+if TYPE_CHECKING:
+    from harness.rehearse.context import StepContext
 
 _RESTARTED = "kube-harness.test/rollout"
 
@@ -15,7 +19,7 @@ class Rollout(Step):
         super().__init__(argument)
         self.target = None if argument == ALL else parse_workload(argument, ROLLING)
 
-    def play(self, context: StepContext) -> None:
+    def play(self, context: "StepContext") -> None:
         if self.target:
             workloads = [context.get(self.target.kind, self.target.name, self.target.namespace)]
         else:

@@ -1,9 +1,12 @@
 import re
+from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
-from harness.rehearse.context import StepContext
 from harness.rehearse.inputs.manifest import SCALABLE
 from harness.rehearse.steps.step import Step, parse_workload
+
+if TYPE_CHECKING:
+    from harness.rehearse.context import StepContext
 
 
 class Scale(Step):
@@ -19,6 +22,6 @@ class Scale(Step):
         self.target = parse_workload(target, SCALABLE)
         self._replicas = {self.target: int(replicas)}
 
-    def play(self, context: StepContext) -> None:
+    def play(self, context: "StepContext") -> None:
         workload = context.get(self.target.kind, self.target.name, self.target.namespace)
         context.patch(workload, {"spec": {"replicas": self._replicas[self.target]}})

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 from harness.errors import HarnessError
 from harness.kube.objects import Ref
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # --help loads every step, and should not load the engine
     from harness.rehearse.context import StepContext
 
 ALL = "all"
