@@ -1,0 +1,7 @@
+version: 1
+accepted:
+  - kind: rollout-stuck
+    object: shop/Deployment/*
+  - kind: preempted
+    object: shop/Deployment/gone
+    step: --drain all
