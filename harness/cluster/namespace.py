@@ -19,12 +19,12 @@ from harness.kube.transport import ApiError
 class Namespace:
     """A refused request raises `ApiError`. Objects come back as plain JSON."""
 
-    def __init__(self, scenario: Scenario, name: str) -> None:
+    def __init__(self, cluster: Scenario, name: str) -> None:
         self.name = name
-        self._scenario = scenario
-        self._api = scenario.api
-        self._recorder = scenario.recorder
-        self._expect = Expect(scenario.recorder)
+        self._scenario = cluster
+        self._api = cluster.api
+        self._recorder = cluster.recorder
+        self._expect = Expect(cluster.recorder)
 
     def create(self, obj: Json, *, dry_run: bool = False) -> Json:
         """Store an object, without waiting for it to do anything."""

@@ -18,7 +18,7 @@ from harness import (
     running,
     untouched,
 )
-from suites.preemption.choosing import ROOM, expect_choice, fill
+from suites.preemption.choosing import SLOTS, expect_choice, fill
 
 pytestmark = [pytest.mark.conformance, needs("cluster-wide")]
 
@@ -33,7 +33,7 @@ def start_protected(namespace, manifest, **budget_options):
 def test_a_node_where_no_budget_breaks_is_preferred_even_at_the_cost_of_a_higher_victim(
     cluster, namespace, expect
 ):
-    guarded, open_ = cluster.node(slots=ROOM), cluster.node(slots=ROOM)
+    guarded, open_ = cluster.node(slots=SLOTS), cluster.node(slots=SLOTS)
     protected = start_protected(namespace, *fill(guarded, "protected", [LOW]))
     exposed = namespace.start(*fill(open_, "exposed", [MEDIUM]))
 
@@ -69,7 +69,7 @@ def test_preemption_breaks_a_budget_when_nothing_else_can_go(cluster, namespace,
 
 @behaviour("PRE-20")
 def test_the_scheduler_ignores_a_budget_whose_selector_is_empty(cluster, namespace, expect):
-    guarded, open_ = cluster.node(slots=ROOM), cluster.node(slots=ROOM)
+    guarded, open_ = cluster.node(slots=SLOTS), cluster.node(slots=SLOTS)
     everything = {"selector": {"matchLabels": None}}
     covered = start_protected(namespace, *fill(guarded, "covered", [LOW]), spec=everything)
     elsewhere = cluster.namespace("elsewhere")

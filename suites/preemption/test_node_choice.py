@@ -3,7 +3,7 @@
 import pytest
 
 from harness import LOW, behaviour, needs, ready_after, untouched
-from suites.preemption.choosing import ROOM, expect_choice, fill
+from suites.preemption.choosing import SLOTS, expect_choice, fill
 
 pytestmark = [pytest.mark.conformance, needs("cluster-wide")]
 
@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.conformance, needs("cluster-wide")]
     ],
 )
 def test_the_node_with_the_cheapest_victims_is_chosen(cluster, namespace, expect, going, staying):
-    other, chosen = cluster.node(slots=ROOM), cluster.node(slots=ROOM)
+    other, chosen = cluster.node(slots=SLOTS), cluster.node(slots=SLOTS)
     pods = namespace.start_all(*fill(chosen, "goes", going), *fill(other, "stays", staying))
 
     expect_choice(namespace, expect, chosen, other, pods[: len(going)])
@@ -27,7 +27,7 @@ def test_the_node_with_the_cheapest_victims_is_chosen(cluster, namespace, expect
 
 @behaviour("PRE-16")
 def test_between_like_nodes_the_one_whose_victim_started_last_is_chosen(cluster, namespace, expect):
-    other, chosen = cluster.node(slots=ROOM), cluster.node(slots=ROOM)
+    other, chosen = cluster.node(slots=SLOTS), cluster.node(slots=SLOTS)
     # Start times are whole seconds, and this pod takes more than one to start.
     older = namespace.start(*fill(other, "stays", [LOW], ready_after(1.1)))
     newer = namespace.start(*fill(chosen, "goes", [LOW]))
