@@ -21,8 +21,10 @@ from harness.kube.builders import manifest
 from harness.kube.nodes import mirrors_a_condition, taints_of
 from harness.kube.objects import Json, merged, name_of
 from harness.kube.transport import ApiError
+from harness.polling import Pace, poll
 from harness.providers.base import RunningCluster
 from harness.undo import Patch, RemoveTaint
+from harness.undo.steps import replace_taints
 
 
 class Cluster(Scenario):
@@ -120,12 +122,12 @@ class Cluster(Scenario):
         with self.recorder.step(f"taint {name_of(node)} with {key}:{effect}"):
             self.journal.add(RemoveTaint(name_of(node), key))
             taint = merged({"key": key, "effect": effect}, {"value": value})
-            self._edit_taints(node, key, effect, [taint])
+            self._edit_taints(node, key, taint)
 
     def untaint(self, node: Json, key: str) -> None:
         self.require(Capability.CLUSTER_WIDE)
         with self.recorder.step(f"remove the taint {key} from {name_of(node)}"):
-            self._edit_taints(node, key, None, [])
+            self._edit_taints(node, key)
 
     def drain(self, node: Json, *, within: float = 120) -> None:
         """Cordon the node and evict its pods, and leave it cordoned.
@@ -144,19 +146,13 @@ class Cluster(Scenario):
             self.journal.unwind()
         empty_namespaces(self.api, [namespace.name for namespace in self.namespaces])
 
-    def _edit_taints(self, node: Json, key: str, effect: str | None, added: list[Json]) -> None:
-        """The list is replaced whole, so the version guards against losing a controller's taint."""
-        for attempts_left in reversed(range(20)):
-            node = self.api.refresh(node)
-            taints = taints_of(node)
-            kept = [taint for taint in taints if taint["key"] != key or effect not in (None, taint["effect"])]
-            version = {"resourceVersion": node["metadata"]["resourceVersion"]}
-            try:
-                self.api.patch(node, {"metadata": version, "spec": {"taints": kept + added}})
-                return
-            except ApiError as error:
-                if error.status != 409 or not attempts_left:
-                    raise
+    def _edit_taints(self, node: Json, key: str, taint: Json | None = None) -> None:
+        poll(
+            lambda: replace_taints(self.api, name_of(node), key, taint),
+            Pace(10, 0.01),
+            until=lambda _: True,
+            retry=lambda error: isinstance(error, ApiError) and error.status == 409,
+        )
 
 
 def _old_values(obj: Json, change: Json) -> Json:

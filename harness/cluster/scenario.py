@@ -9,7 +9,7 @@ from harness.history.recorder import Recorder
 from harness.kube.api import Api
 from harness.kube.builders import SLOT, manifest
 from harness.kube.objects import Json, merged, name_of, title_of
-from harness.kube.transport import ApiError
+from harness.kube.transport import ignoring
 from harness.providers.base import RunningCluster
 from harness.undo import Delete, Journal
 
@@ -70,7 +70,11 @@ class Scenario:
     def _create(self, obj: Json) -> Json:
         undo = Delete(obj["kind"], name_of(obj), api_version=obj["apiVersion"])
         if not name_of(obj).startswith(self.unique("")):
-            self._refuse_namesake(obj)
+            with ignoring(404):
+                self.api.refresh(obj)
+                raise SetupFailed(
+                    f"{title_of(obj)} exists already, and is not this scenario's to replace or delete"
+                )
         with self.recorder.step(f"create {title_of(obj)}"):
             labelled = merged(obj, {"metadata": {"labels": {RUN_LABEL: self.run}}})
             # A refusal must leave no undo that would be refused in turn.
@@ -79,15 +83,6 @@ class Scenario:
                 _require_right_to_delete(self.api, obj)
             self.journal.add(undo)
             return self.api.create(labelled)
-
-    def _refuse_namesake(self, obj: Json) -> None:
-        try:
-            self.api.refresh(obj)
-        except ApiError as error:
-            if error.status == 404:
-                return
-            raise
-        raise SetupFailed(f"{title_of(obj)} exists already, and is not this scenario's to replace or delete")
 
 
 def require(running: RunningCluster, *capabilities: Capability | str) -> None:

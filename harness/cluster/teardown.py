@@ -5,7 +5,7 @@ from functools import partial
 
 from harness.kube.api import Api
 from harness.kube.objects import Json, name_of
-from harness.kube.transport import ApiError
+from harness.kube.transport import ignoring
 from harness.polling import Pace, wait_until
 
 _PACE = Pace(90, 0.05, 0.05)
@@ -19,15 +19,12 @@ def empty_namespaces(api: Api, namespaces: Sequence[str]) -> None:
 
     def emptied() -> bool:
         pods = left()
-        try:
+        with ignoring(forbidden=True):  # then the namespace controller will get to them
             for pod in pods:
-                _hurry(api, pod)
-        except ApiError as error:
-            if error.missing_permission:
-                return True  # the namespace controller will get to them
-            if error.status != 404:
-                raise
-        return not pods
+                with ignoring(404):
+                    _hurry(api, pod)
+            return not pods
+        return True
 
     wait_until(
         emptied, "the test's pods to go", evidence=lambda: f": {', '.join(map(name_of, left()))}", pace=_PACE
@@ -41,22 +38,15 @@ def await_namespaces_gone(api: Api, namespaces: Sequence[str]) -> None:
 
 
 def _is_gone(api: Api, namespace: str) -> bool:
-    try:
-        api.get("Namespace", namespace)
-    except ApiError as error:
-        if error.status != 404 and not error.missing_permission:
-            raise
-        return True
-    return False
+    with ignoring(404, forbidden=True):
+        return not api.get("Namespace", namespace)
+    return True
 
 
 def _pods_in(api: Api, namespace: str) -> list[Json]:
-    try:
+    with ignoring(forbidden=True):
         return api.snapshot("Pod", namespace, metadata_only=True)[0]
-    except ApiError as error:
-        if error.missing_permission:
-            return []
-        raise
+    return []
 
 
 def _hurry(api: Api, pod: Json) -> None:

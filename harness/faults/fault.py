@@ -100,10 +100,7 @@ def hold(cluster: Cluster, seconds: float) -> None:
     """Leave things as they are for so long. Unlike a sleep, it ends at once when the run is aborted."""
     __tracebackhide__ = True
     with cluster.recorder.step(f"hold for {seconds:g}s"), cluster.recorder.follow() as cursor:
-        end = cluster.recorder.now() + seconds
-        while (left := end - cluster.recorder.now()) > 0:
-            cursor.unread.clear()
-            cursor.wait(left)
+        cursor.wait_until(cursor.unread.clear, seconds, at_least_every=seconds)
 
 
 def own_namespace(cluster: Cluster) -> Namespace:

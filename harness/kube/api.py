@@ -13,7 +13,7 @@ import orjson
 from harness.errors import HarnessError
 from harness.kube.objects import Json, name_of, namespace_of
 from harness.kube.resources import EVERY_KIND, WELL_KNOWN, Resource, group_path
-from harness.kube.transport import ApiError, Stream, Transport
+from harness.kube.transport import ApiError, Stream, Transport, ignoring
 
 _PATCH_TYPES = {
     "merge": "application/merge-patch+json",
@@ -137,11 +137,8 @@ class Api:
 
     def delete(self, obj: Json, *, grace: int | None = None, missing_ok: bool = False) -> None:
         """Delete an object and, in the background, what it owns. A namesake with another uid is left."""
-        try:
+        with ignoring(*((404, 409) if missing_ok else ())):
             self._write("DELETE", self._path_of(obj), obj["kind"], _delete_options(obj, grace))
-        except ApiError as error:
-            if not (missing_ok and error.status in (404, 409)):
-                raise
 
     def delete_all(
         self,

@@ -44,6 +44,16 @@ class ApiError(HarnessError):
         return match[1] if match else None
 
 
+@contextlib.contextmanager
+def ignoring(*statuses: int, forbidden: bool = False) -> Iterator[None]:
+    """Leave the block on a refusal with one of these statuses, or with `forbidden` on one by RBAC."""
+    try:
+        yield
+    except ApiError as error:
+        if not (error.status in statuses or (forbidden and error.missing_permission)):
+            raise
+
+
 class Unreachable(HarnessError):
     """The API server gave no answer, so a write may or may not have happened."""
 

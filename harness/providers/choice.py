@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import importlib
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from harness.errors import HarnessError
 from harness.providers.base import ClusterRequest, RunningCluster
-from harness.providers.profile import Profile, load_profile
 from harness.providers.registry import Home
+
+if TYPE_CHECKING:
+    from harness.providers.profile import Profile
 
 PREFERENCE = ("kind", "native", "sim")
 
@@ -36,6 +38,8 @@ def provider_named(name: str) -> Provider:
 
 def choose_provider(provider: str | None = None, profile: str | None = None) -> str:
     """The provider that a run with these options would use."""
+    from harness.providers.profile import load_profile
+
     return choose(provider, load_profile(profile))[0]
 
 

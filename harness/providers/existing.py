@@ -12,7 +12,7 @@ from harness.kube.api import Api
 from harness.kube.nodes import lists_image
 from harness.kube.objects import Json, annotations_of
 from harness.kube.stress import STRESS_IMAGE
-from harness.kube.transport import ApiError
+from harness.kube.transport import ApiError, ignoring
 from harness.providers.base import ClusterRequest, RunningCluster
 
 # An annotation on the nodes of our own clusters, because a kubelet takes half a minute to list a new image.
@@ -103,12 +103,9 @@ def _check_version(api: Api, wanted: str | None) -> None:
 
 
 def _visible_nodes(api: Api) -> list[Json]:
-    try:
+    with ignoring(forbidden=True):
         return api.list("Node")
-    except ApiError as error:
-        if error.missing_permission:
-            return []
-        raise
+    return []
 
 
 def _holds_stress_image(node: Json) -> bool:

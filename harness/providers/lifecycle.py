@@ -5,6 +5,7 @@ import importlib
 import os
 import secrets
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
 from harness.providers import registry
@@ -13,6 +14,22 @@ from harness.providers.choice import choose, provider_named
 from harness.providers.registry import Home
 from harness.providers.signals import uninterrupted
 from harness.terminal import progress
+
+if TYPE_CHECKING:  # reading profiles takes pydantic, which is slow to import
+    from harness.providers.profile import Profile
+
+
+class OwnCluster(RunningCluster):
+    """One that the harness made, and keeps in a home."""
+
+    def __init__(self, home: Home, profile: "Profile | None") -> None:
+        self._home = home
+        self.name = home.name
+        self.kubeconfig = home.path / "kubeconfig"
+        self.profile = profile
+
+    def down(self) -> None:
+        remove(self._home)
 
 
 def start(request: ClusterRequest) -> RunningCluster:

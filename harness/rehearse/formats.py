@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from harness.findings import START, Finding
 from harness.rehearse.findings import Report
-from harness.rehearse.wording import counted, listed
+from harness.wording import counted, listed
 
 VERSION = 1
 UNTESTED = (

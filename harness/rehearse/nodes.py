@@ -11,7 +11,7 @@ from harness.kube.quantity import parse_quantity
 from harness.providers.sim.nodes import simulated_node
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import Manifest
-from harness.rehearse.wording import counted, listed
+from harness.wording import counted, listed
 
 MAX_NODES = 1000
 ZONE = "topology.kubernetes.io/zone"

@@ -10,6 +10,7 @@ from functools import partial
 from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.kube import Api, ApiError, Unreachable
+from harness.kube.transport import ignoring
 from harness.polling import Pace, poll
 from harness.providers.base import RunningCluster
 from harness.providers.signals import uninterrupted
@@ -112,11 +113,8 @@ def address_of(running: RunningCluster, api: Api) -> Address:
 
 def _persist(action: Callable[[], None], deadline: float) -> None:
     pace = Pace((deadline - time.monotonic()) / scaled(1), 0.05, 0.5)
-    try:
+    with ignoring(404):
         poll(action, pace, until=lambda _: True, retry=_may_pass)
-    except ApiError as error:
-        if error.status != 404:
-            raise
 
 
 def _may_pass(error: BaseException) -> bool:

@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar, Literal
 
-from harness.kube import Api, ApiError, Json
+from harness.kube import Api, Json
 from harness.kube.nodes import taints_of
 from harness.kube.objects import has_condition
+from harness.kube.transport import ignoring
 from harness.providers.base import RunningCluster
 
 
@@ -21,12 +22,9 @@ class UndoStep(ABC):
 
     def is_under_way(self, api: Api) -> bool:
         """Whether the cluster is still working on it, once it has been performed."""
-        try:
+        with ignoring(404, forbidden=True):
             return self._remains(api)
-        except ApiError as error:
-            if error.status == 404 or error.missing_permission:
-                return False
-            raise
+        return False
 
     def _remains(self, api: Api) -> bool:
         return False
@@ -105,13 +103,7 @@ class RemoveTaint(UndoStep):
     key: str
 
     def perform(self, running: RunningCluster, api: Api) -> None:
-        node = api.get("Node", self.node)
-        taints = taints_of(node)
-        kept = [taint for taint in taints if taint["key"] != self.key]
-        if kept != taints:
-            # The list is replaced whole, so the version guards against losing somebody else's taint.
-            version = {"resourceVersion": node["metadata"]["resourceVersion"]}
-            api.patch(node, {"metadata": version, "spec": {"taints": kept}})
+        replace_taints(api, self.node, self.key)
 
     def __str__(self) -> str:
         return f"remove the taint {self.key} from {self.node}"
@@ -158,6 +150,17 @@ class Reconnect(UndoStep):
 STEPS: dict[str, type[UndoStep]] = {
     step.__name__: step for step in (Delete, DeleteAll, Patch, RemoveTaint, Start, Reconnect)
 }
+
+
+def replace_taints(api: Api, name: str, key: str, taint: Json | None = None) -> None:
+    """Remove those with the key, or put `taint` in place of the one with its effect. May raise a 409."""
+    node = api.get("Node", name)
+    taints = taints_of(node)
+    kept = [one for one in taints if one["key"] != key or (taint and one["effect"] != taint["effect"])]
+    if taint or kept != taints:
+        # The list is replaced whole, so the version guards against losing somebody else's taint.
+        version = {"resourceVersion": node["metadata"]["resourceVersion"]}
+        api.patch(node, {"metadata": version, "spec": {"taints": [*kept, taint] if taint else kept}})
 
 
 def _is_ready(api: Api, node: str) -> bool:

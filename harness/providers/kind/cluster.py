@@ -14,7 +14,6 @@ from harness.capability import Capability
 from harness.errors import HarnessError
 from harness.polling import UNHURRIED, wait_until
 from harness.providers import lifecycle
-from harness.providers.base import RunningCluster
 from harness.providers.kind import scripts
 from harness.providers.kind.engine import Engine
 from harness.providers.profile import Profile
@@ -26,16 +25,13 @@ _SHARED_WITH_HOST = (
 )
 
 
-class KindCluster(RunningCluster):
+class KindCluster(lifecycle.OwnCluster):
     provider = "kind"
 
     def __init__(self, home: Home, profile: Profile | None) -> None:
+        super().__init__(home, profile)
         state = home.load()
-        self.name = home.name
-        self.kubeconfig = home.path / "kubeconfig"
-        self.profile = profile
         self.stress_image = state["stress_image"]
-        self._home = home
         self._engine = Engine(**state["engine"])
         self._containers: dict[str, str] = state["containers"]  # by node
         self._control_planes: list[str] = state["control_planes"]
@@ -58,9 +54,6 @@ class KindCluster(RunningCluster):
             case Capability.CLUSTER_NETWORK if self._network_namespace() is None:
                 return "entering kind's network takes root, nsenter and an engine on this very kernel"
         return None
-
-    def down(self) -> None:
-        lifecycle.remove(self._home)
 
     def logs(self, lines: int) -> dict[str, str]:
         wanted = {name: (self._control_plane, scripts.COMPONENT_LOG, name) for name in ("etcd", *_COMPONENTS)}

@@ -5,14 +5,12 @@ import json
 import re
 import shutil
 import subprocess
-import time
 from contextlib import suppress
 from pathlib import Path
 
-from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.kube.objects import Json
-from harness.polling import UNHURRIED, wait_until
+from harness.polling import UNHURRIED, Pace, wait_until
 from harness.providers.kind import scripts
 from harness.providers.kind.engine import Engine
 from harness.providers.registry import Home
@@ -21,7 +19,7 @@ from harness.terminal import progress
 from harness.tools import pinned_prefix
 
 _LOG = "kind.log"
-_CREATE_SECONDS = 600
+_PACE = Pace(600, 0, 0)  # the pause is the wait for the process
 _LOOK_SECONDS = 4
 _LAST_LINES = 15
 _STEP = re.compile(r"^ • ([-A-Za-z ]*[A-Za-z])", re.MULTILINE)
@@ -85,18 +83,19 @@ def refuse_if_crashing(engine: Engine, cluster: str) -> None:
 
 
 def _follow(kind: subprocess.Popen[bytes], log: Path, engine: Engine, cluster: str) -> None:
-    deadline = time.monotonic() + scaled(_CREATE_SECONDS)
     told: list[str] = []
-    while _still_runs_after(kind, _LOOK_SECONDS):
-        steps = _steps(log)
-        for step in steps[len(told) :]:
+
+    def has_ended() -> bool:
+        with suppress(subprocess.TimeoutExpired):
+            kind.wait(_LOOK_SECONDS)
+            return True
+        for step in _STEP.findall(log.read_text(errors="replace"))[len(told) :]:
             progress(f"  kind: {step}")
-        told = steps
+            told.append(step)
         refuse_if_crashing(engine, cluster)
-        if time.monotonic() > deadline:
-            raise HarnessError(
-                f"kind did not finish within {scaled(_CREATE_SECONDS):.0f}s:\n{_indented(_complaint(log))}"
-            )
+        return False
+
+    wait_until(has_ended, "kind to finish", evidence=lambda: f":\n{_indented(_complaint(log))}", pace=_PACE)
 
 
 def _is_locked(path: Path) -> bool:
@@ -106,16 +105,6 @@ def _is_locked(path: Path) -> bool:
         except BlockingIOError:
             return True
     return False
-
-
-def _still_runs_after(process: subprocess.Popen[bytes], seconds: float) -> bool:
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(seconds)
-    return process.returncode is None
-
-
-def _steps(log: Path) -> list[str]:
-    return _STEP.findall(log.read_text(errors="replace"))
 
 
 def _complaint(log: Path) -> list[str]:

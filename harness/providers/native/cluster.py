@@ -9,7 +9,6 @@ from harness.capability import Capability
 from harness.errors import HarnessError
 from harness.images import STRESS_IMAGE
 from harness.providers import controlplane, lifecycle
-from harness.providers.base import RunningCluster
 from harness.providers.native import network
 from harness.providers.native.node import NativeNode, wait_until_released
 from harness.providers.native.toolbox import Toolbox
@@ -17,17 +16,14 @@ from harness.providers.profile import Profile
 from harness.providers.registry import Home
 
 
-class NativeCluster(RunningCluster):
+class NativeCluster(lifecycle.OwnCluster):
     provider = "native"
     stress_image = STRESS_IMAGE
 
     def __init__(self, home: Home, profile: Profile | None) -> None:
+        super().__init__(home, profile)
         state = home.load()
-        self.name = home.name
-        self.profile = profile
         self.plane = controlplane.ControlPlane(home)
-        self.kubeconfig = self.plane.kubeconfig
-        self._home = home
         self._toolbox = Toolbox(**state["toolbox"])
         self._lowers_oom_scores = state["lowers_oom_scores"]
         self.nodes = {
@@ -39,9 +35,6 @@ class NativeCluster(RunningCluster):
         if capability is Capability.NEGATIVE_OOM_SCORE and not self._lowers_oom_scores:
             return "root on this machine lacks CAP_SYS_RESOURCE, so no process can get a negative OOM score"
         return None
-
-    def down(self) -> None:
-        lifecycle.remove(self._home)
 
     def logs(self, lines: int) -> dict[str, str]:
         logs = self.plane.logs(lines)

@@ -4,10 +4,11 @@ import json
 import socket
 from contextlib import closing
 from dataclasses import asdict
-from typing import Any
 
 from harness.errors import HarnessError
 from harness.images import pause_archive, stress_archive
+from harness.kube.nodes import NOT_READY_TAINT
+from harness.kube.objects import has_condition
 from harness.polling import wait_until
 from harness.providers.base import ClusterRequest
 from harness.providers.controlplane import ApiAddress
@@ -23,7 +24,6 @@ from harness.providers.registry import Home
 from harness.providers.supervisor import Supervisor
 
 _LEASE_NAMESPACE = "kube-node-lease"
-_NOT_READY = "node.kubernetes.io/not-ready"
 
 _KUBELET_ACCESS = {
     "metadata": {"name": "kube-apiserver-to-kubelets"},
@@ -110,10 +110,10 @@ def _wait_until_schedulable(cluster: NativeCluster, node: NativeNode, profile: P
 
     def schedulable() -> bool:
         seen = json.loads(probe.get(path) or "{}")
-        if not _is_ready(seen):
+        if not has_condition(seen, "Ready"):
             return False
         taints = seen["spec"].get("taints", [])
-        others = [taint for taint in taints if taint["key"] != _NOT_READY]
+        others = [taint for taint in taints if taint["key"] != NOT_READY_TAINT]
         if others != taints and not runs_controller(profile, "node-lifecycle-controller"):
             probe.patch(path, {"spec": {"taints": others}})  # nobody else would
         return len(others) == len(taints)
@@ -123,8 +123,3 @@ def _wait_until_schedulable(cluster: NativeCluster, node: NativeNode, profile: P
         node.init.check()
 
     wait_until(schedulable, f"{node.name} to be Ready", check, lambda: node.init.last_words("kubelet"))
-
-
-def _is_ready(node: dict[str, Any]) -> bool:
-    conditions = node.get("status", {}).get("conditions", [])
-    return any(condition["type"] == "Ready" and condition["status"] == "True" for condition in conditions)

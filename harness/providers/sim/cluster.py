@@ -13,7 +13,7 @@ from harness.kube.nodes import NOT_READY_TAINT, taints_of
 from harness.kube.quantity import format_quantity
 from harness.kube.stress import STRESS_IMAGE
 from harness.providers import lifecycle
-from harness.providers.base import ClusterRequest, RunningCluster
+from harness.providers.base import ClusterRequest
 from harness.providers.controlplane import ControlPlane, start_on_loopback
 from harness.providers.controlplane.plane import runs_controller
 from harness.providers.profile import Component, Node, Profile, load_profile
@@ -28,26 +28,20 @@ _OFFERED = (Capability.CLUSTER_WIDE, Capability.CALLBACKS, Capability.COMPONENT_
 _NATIVE_ONLY = (Capability.DISK_PRESSURE, Capability.PID_PRESSURE)
 
 
-class SimulatedCluster(RunningCluster):
+class SimulatedCluster(lifecycle.OwnCluster):
     provider = "sim"
     simulated = True
     stress_image = STRESS_IMAGE
 
     def __init__(self, home: Home, profile: Profile | None) -> None:
-        self._home = home
+        super().__init__(home, profile)
         self._plane = ControlPlane(home)
-        self.name = home.name
-        self.kubeconfig = self._plane.kubeconfig
-        self.profile = profile
 
     def lacks(self, capability: Capability) -> str | None:
         if capability in _OFFERED:
             return None
         others = "native" if capability in _NATIVE_ONLY else "kind or native"
         return f"the nodes are simulated, so there is no {capability}; use the {others} provider"
-
-    def down(self) -> None:
-        lifecycle.remove(self._home)
 
     def logs(self, lines: int) -> dict[str, str]:
         return self._plane.logs(lines)

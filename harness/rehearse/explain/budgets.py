@@ -12,7 +12,7 @@ from harness.rehearse.explain.words import Explanation
 from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.bookkeeping import unscalable_pods
 from harness.rehearse.simulation.view import View
-from harness.rehearse.wording import counted, listed
+from harness.wording import counted, listed
 
 _MOST_REPLICAS_TRIED = 1000
 

@@ -12,7 +12,7 @@ from harness.rehearse.explain.words import (
 )
 from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.view import View
-from harness.rehearse.wording import listed
+from harness.wording import listed
 
 _RELAX = "set whenUnsatisfiable: ScheduleAnyway"
 

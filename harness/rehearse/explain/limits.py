@@ -9,7 +9,7 @@ from harness.model import limit_ranges
 from harness.model.limit_ranges import Breach, Slot
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.simulation.view import View
-from harness.rehearse.wording import listed
+from harness.wording import listed
 
 Sources = dict[Slot, str]  # the LimitRange that fills each figure
 

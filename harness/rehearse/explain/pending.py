@@ -15,7 +15,7 @@ from harness.rehearse.explain.words import Explanation, amounts, rank
 from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.survey import is_daemon, survey
 from harness.rehearse.simulation.view import View
-from harness.rehearse.wording import counted, listed
+from harness.wording import counted, listed
 
 _MOST_FAILURES = 4
 

@@ -12,7 +12,7 @@ from harness.rehearse.explain.words import Explanation, amounts, rank, sentence,
 from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import template_of
 from harness.rehearse.simulation.view import View
-from harness.rehearse.wording import counted, listed
+from harness.wording import counted, listed
 
 Party = tuple[Ref, Json]  # a pod with its workload
 

@@ -15,7 +15,7 @@ from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.admission import AdmissionRefusal
 from harness.rehearse.simulation.bookkeeping import charged_pods
 from harness.rehearse.simulation.view import View
-from harness.rehearse.wording import listed
+from harness.wording import listed
 
 _EXCEEDED = re.compile(r"exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: (\S+)")
 _UNSTATED = re.compile(r"failed quota: (\S+): must specify (.+)")

@@ -9,7 +9,7 @@ from harness.kube.selectors import requirement_holds, selector_terms, selects
 from harness.rehearse.explain.words import Explanation, requirement_wording, selector_wording
 from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import Manifest
-from harness.rehearse.wording import listed
+from harness.wording import listed
 
 Labels = Mapping[str, str]
 

@@ -10,7 +10,7 @@ from harness.rehearse.explain.words import Explanation
 from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.adaptation import WEBHOOKS
 from harness.rehearse.inputs.manifest import Manifest
-from harness.rehearse.wording import listed
+from harness.wording import listed
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 

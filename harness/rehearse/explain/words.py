@@ -10,7 +10,7 @@ from harness.kube.pods import priority_of
 from harness.kube.quantity import format_quantity
 from harness.kube.selectors import selector_terms
 from harness.rehearse.findings import Ref
-from harness.rehearse.wording import listed
+from harness.wording import listed
 
 
 class Explanation(NamedTuple):

@@ -14,7 +14,7 @@ from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.admission import AdmissionRefusal
 from harness.rehearse.simulation.survey import survey
 from harness.rehearse.simulation.view import View
-from harness.rehearse.wording import counted, listed
+from harness.wording import counted, listed
 
 
 def explain_workload(

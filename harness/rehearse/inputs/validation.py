@@ -14,7 +14,7 @@ from harness.kube.objects import dig
 from harness.kube.resources import WELL_KNOWN, group_path
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import WORKLOADS, Manifest
-from harness.rehearse.wording import listed
+from harness.wording import listed
 
 Keys = list[str | int]
 

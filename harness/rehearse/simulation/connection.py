@@ -11,6 +11,7 @@ from harness.history import Record, Recorder
 from harness.history.cursor import Cursor
 from harness.history.recorder import RECORDED_KINDS
 from harness.kube import Api, ApiError, Json
+from harness.kube.transport import ignoring
 from harness.rehearse.simulation.view import View
 
 Item = TypeVar("Item")
@@ -57,11 +58,8 @@ class Connection:
         return self._awaited(self.api.create(obj))
 
     def create_unless_there(self, obj: Json) -> None:
-        try:
+        with ignoring(409):
             self.create(obj)
-        except ApiError as error:
-            if error.status != 409:
-                raise
 
     def patch(self, obj: Json, change: Json | list[Json], *, subresource: str | None = None) -> Json:
         """A list is a JSON patch, and a mapping a strategic merge."""

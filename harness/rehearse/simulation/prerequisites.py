@@ -9,7 +9,7 @@ from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, templa
 from harness.rehearse.inputs.validation import located
 from harness.rehearse.simulation.barriers import namespace_named, service_account
 from harness.rehearse.simulation.connection import Connection
-from harness.rehearse.wording import listed
+from harness.wording import listed
 
 _IN_EVERY_CLUSTER = ("default", "kube-system", "kube-public", "kube-node-lease")
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from harness.errors import HarnessError
 from harness.history import Record, State
 from harness.kube import Json
+from harness.kube.objects import condition_of, dig, has_condition
 from harness.kube.quantity import parse_quantity
 from harness.report.timeline.lives import PodHistory
 
@@ -218,13 +219,9 @@ class _Reader:
 
 
 def _troubles(node: Json) -> list[str]:
-    spec = node.get("spec", {})
-    conditions = {
-        each.get("type"): each.get("status") for each in node.get("status", {}).get("conditions", [])
-    }
-    troubles = [words for kind, words in _PRESSURES.items() if conditions.get(kind) == "True"]
-    if conditions.get("Ready", "True") != "True":
+    troubles = [words for kind, words in _PRESSURES.items() if has_condition(node, kind)]
+    if condition_of(node, "Ready").get("status", "True") != "True":
         troubles.append(NOT_READY)
-    if spec.get("unschedulable"):
+    if dig(node, "spec", "unschedulable"):
         troubles.append(CORDONED)
     return troubles

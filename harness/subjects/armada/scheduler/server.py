@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from harness.errors import HarnessError
-from harness.kube import Api, ApiError, Json
+from harness.kube import Api, Json
 from harness.kube.builders import manifest
+from harness.kube.transport import ignoring
 from harness.polling import Pace, poll
 from harness.subjects.armada.scheduler.api import build_server
 from harness.subjects.armada.scheduler.executor import Executor
@@ -97,11 +98,8 @@ def _provide_classes(api: Api, settings: Settings, labels: dict[str, str]) -> No
     names = settings.classes if settings.class_override is None else filter(None, [settings.class_override])
     for name in names:
         value = settings.classes.get(name, STOCK_CLASSES[0]).priority
-        try:
+        with ignoring(409):
             api.create(manifest("scheduling.k8s.io/v1", "PriorityClass", name, labels=labels, value=value))
-        except ApiError as error:
-            if error.status != 409:
-                raise
 
 
 def _remove_pods(api: Api, selector: str) -> None:

@@ -1,3 +1,0 @@
-from harness.wording import counted, listed
-
-__all__ = ["counted", "listed"]
