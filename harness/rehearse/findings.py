@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from harness.findings import Finding
-from harness.kube.objects import Ref as Ref
 from harness.verdict import Verdict
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from harness.findings import START, Finding, FindingKind
+from harness.history.indexed import BUDGET
 from harness.kube import Json
-from harness.kube.objects import annotations_of, controller_of, dig
+from harness.kube.objects import Ref, annotations_of, controller_of, dig
 from harness.kube.pods import PREEMPTION, disruption_of, phase_of
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.kube.selectors import selects
@@ -15,14 +16,14 @@ from harness.rehearse.explain import budgets, priorities, refusals, selection
 from harness.rehearse.explain.webhooks import explain_deadlocks
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.explain.workloads import explain_workload
-from harness.rehearse.findings import Ref, Report
+from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_labels, template_of
 from harness.rehearse.simulation.admission import refusal_of
 from harness.rehearse.simulation.connection import Connection
 from harness.rehearse.simulation.settling import Settler
 from harness.rehearse.simulation.store import Store
 from harness.rehearse.simulation.survey import survey
-from harness.rehearse.simulation.view import BUDGET, StepEvents, View
+from harness.rehearse.simulation.view import StepEvents, View
 
 
 class Judge:

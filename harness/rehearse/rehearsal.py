@@ -6,9 +6,10 @@ from typing import Any
 from harness import hooks
 from harness.errors import Inconclusive
 from harness.findings import START
+from harness.kube.objects import Ref
 from harness.rehearse import nodes
 from harness.rehearse.context import StepContext
-from harness.rehearse.findings import Ref, Report
+from harness.rehearse.findings import Report
 from harness.rehearse.inputs import adaptation, validation
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest
 from harness.rehearse.judge import Judge

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 import time
 
@@ -8,7 +9,7 @@ from prometheus_client import CollectorRegistry, Metric, start_http_server
 from harness.errors import HarnessError
 from harness.images import Layer, write_archive
 from harness.subjects.podscaler.deploy import manifests
-from harness.subjects.podscaler.deploy.image import Image, named_image
+from harness.subjects.podscaler.deploy.image import Image, _modules, named_image
 from harness.subjects.podscaler.deploy.monitoring import ALERTS, prometheus, scrape_job
 from harness.subjects.podscaler.flags import read_flags
 
@@ -63,3 +64,16 @@ def test_the_alert_sees_each_warning_even_the_first_and_none_for_a_build(tmp_pat
         server.shutdown()
         server.server_close()
     assert alerts == {1: 0, 4: 1, 15: 0, 23: 1, 30: 0}
+
+
+def test_the_image_holds_all_that_the_webhook_and_the_pages_import(tmp_path):
+    for path, source in _modules():
+        if inside := path.partition("/site-packages/")[2]:
+            (tmp_path / inside).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / inside).symlink_to(source)
+    modules = [f"harness.subjects.podscaler.{name}" for name in ("command", "admission.server", "ui.server")]
+
+    # -S leaves out this Python's own packages.
+    subprocess.run([sys.executable, "-SBc", f"import {', '.join(modules)}"], cwd=tmp_path, check=True)
+
+    assert not (tmp_path / "pytest").exists()

@@ -10,8 +10,9 @@ from harness import providers
 from harness.cli.main import main
 from harness.documents import parse_documents
 from harness.errors import HarnessError
+from harness.kube.objects import Ref
 from harness.model.node_filters import selects_node
-from harness.rehearse.findings import Ref, Report
+from harness.rehearse.findings import Report
 from harness.rehearse.inputs.intake import bundle_of
 from harness.rehearse.inputs.sources import read_source
 from harness.rehearse.node_sizing import fitting_pools

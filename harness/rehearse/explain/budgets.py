@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 
-from harness.kube.objects import Json, controller_of, dig, name_of, namespace_of
+from harness.kube.objects import Json, Ref, controller_of, dig, name_of, namespace_of
 from harness.kube.pods import PREEMPTION, disruption_of, is_ready, node_of, priority_of
 from harness.model.budgets import counts_replicas, disruptions_allowed
 from harness.model.controllers import workload_status
 from harness.model.node_filters import selects_node
 from harness.rehearse.explain.pending import explain_pending
 from harness.rehearse.explain.words import Explanation
-from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.bookkeeping import unscalable_pods
 from harness.rehearse.simulation.view import View
 from harness.wording import counted, listed

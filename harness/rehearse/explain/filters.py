@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from harness.kube.objects import Json, dig, namespace_of
+from harness.kube.objects import Json, Ref, dig, namespace_of
 from harness.model.node_filters import Filter, FilterFailure, volume_terms
 from harness.rehearse.explain.words import (
     Explanation,
@@ -10,7 +10,6 @@ from harness.rehearse.explain.words import (
     requirements_wording,
     selector_wording,
 )
-from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.view import View
 from harness.wording import listed
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 
-from harness.kube.objects import Json, condition_of, name_of, namespace_of
+from harness.kube.objects import Json, Ref, condition_of, name_of, namespace_of
 from harness.kube.pods import is_finished, node_of, priority_of
 from harness.kube.quantity import Amounts
 from harness.model.node_filters import Filter, insufficient
@@ -12,7 +12,6 @@ from harness.model.priority import HIGHEST_USER_PRIORITY
 from harness.rehearse.explain.filters import explain_failure
 from harness.rehearse.explain.limits import default_sources
 from harness.rehearse.explain.words import Explanation, amounts, rank
-from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.survey import is_daemon, survey
 from harness.rehearse.simulation.view import View
 from harness.wording import counted, listed

@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from harness.findings import Finding
-from harness.kube.objects import Json, name_of, title_of, uid_of
+from harness.kube.objects import Json, Ref, name_of, title_of, uid_of
 from harness.kube.pods import PREEMPTION, disruption_of, node_of, priority_of
 from harness.model.priority import HIGHEST_USER_PRIORITY, class_for
 from harness.rehearse import kinds
 from harness.rehearse.explain.words import Explanation, amounts, rank, sentence, some_of
-from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import template_of
 from harness.rehearse.simulation.view import View
 from harness.wording import counted, listed

@@ -3,7 +3,7 @@
 import difflib
 import re
 
-from harness.kube.objects import Json, dig, name_of, namespace_of
+from harness.kube.objects import Json, Ref, dig, name_of, namespace_of
 from harness.kube.quantity import Amounts, format_quantity, parse_amounts, parse_quantity
 from harness.model.limit_ranges import with_defaults
 from harness.model.priority import class_for
@@ -11,7 +11,6 @@ from harness.model.quota import charge, exceeded, in_scope
 from harness.rehearse.explain import limits
 from harness.rehearse.explain.pending import holders
 from harness.rehearse.explain.words import Explanation, amounts
-from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.admission import AdmissionRefusal
 from harness.rehearse.simulation.bookkeeping import charged_pods
 from harness.rehearse.simulation.view import View

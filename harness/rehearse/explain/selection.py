@@ -4,10 +4,9 @@ import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from harness.kube.objects import Json, dig, name_of
+from harness.kube.objects import Json, Ref, dig, name_of
 from harness.kube.selectors import requirement_holds, selector_terms, selects
 from harness.rehearse.explain.words import Explanation, requirement_wording, selector_wording
-from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import Manifest
 from harness.wording import listed
 

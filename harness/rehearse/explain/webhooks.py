@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from harness.findings import Finding
-from harness.kube.objects import Json, dig, labels_of
+from harness.kube.objects import Json, Ref, dig, labels_of
 from harness.kube.selectors import selects
 from harness.rehearse import kinds
 from harness.rehearse.explain.words import Explanation
-from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.adaptation import WEBHOOKS
 from harness.rehearse.inputs.manifest import Manifest
 from harness.wording import listed

@@ -5,11 +5,10 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from harness.findings import Finding, FindingKind
-from harness.kube.objects import Json
+from harness.kube.objects import Json, Ref
 from harness.kube.pods import priority_of
 from harness.kube.quantity import format_quantity
 from harness.kube.selectors import selector_terms
-from harness.rehearse.findings import Ref
 from harness.wording import listed
 
 

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from harness.findings import Finding
-from harness.kube.objects import Json, dig, name_of, uid_of
+from harness.kube.objects import Json, Ref, dig, name_of, uid_of
 from harness.kube.pods import is_ready
 from harness.model.controllers import WorkloadStatus, job_failure, surge_and_unavailability, workload_status
 from harness.rehearse import kinds
 from harness.rehearse.explain.pending import explain_pending
 from harness.rehearse.explain.refusals import explain_refusal, lacks_headroom
 from harness.rehearse.explain.words import Explanation, sentence, some_of
-from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.admission import AdmissionRefusal
 from harness.rehearse.simulation.survey import survey
 from harness.rehearse.simulation.view import View

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from harness.kube.objects import Json, dig
+from harness.kube.objects import Json, Ref, dig
 from harness.kube.pods import containers_of
-from harness.rehearse.findings import Ref, Report
+from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_of
 
 WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")

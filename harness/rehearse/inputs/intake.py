@@ -6,10 +6,10 @@ from typing import Any
 
 from harness.documents import Document
 from harness.errors import HarnessError
-from harness.kube.objects import Json, dig
+from harness.kube.objects import Json, Ref, dig
 from harness.kube.quantity import parse_quantity
 from harness.kube.resources import WELL_KNOWN
-from harness.rehearse.findings import Ref, Report
+from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import Bundle, Manifest
 
 MAX_OBJECTS = 50_000

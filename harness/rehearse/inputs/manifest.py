@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.documents import Document
-from harness.kube.objects import Json, dig
-from harness.kube.resources import CONTROLLERS as CONTROLLERS
-from harness.rehearse.findings import Ref
+from harness.kube.objects import Json, Ref, dig
+from harness.kube.resources import CONTROLLERS
 
 WORKLOADS = (*CONTROLLERS, "CronJob", "Pod")
 SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")

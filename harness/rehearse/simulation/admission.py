@@ -7,9 +7,8 @@ import re
 from typing import NamedTuple
 
 from harness.kube import Api, ApiError, Json
-from harness.kube.objects import dig, name_of, namespace_of
+from harness.kube.objects import Ref, dig, name_of, namespace_of
 from harness.model.controllers import ordinals
-from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import template_of
 from harness.rehearse.simulation.view import View
 

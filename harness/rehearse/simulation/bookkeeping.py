@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 
 from harness.kube.nodes import CORDON_TAINT, NOT_READY_TAINT, taints_of
-from harness.kube.objects import Json, condition_of, controller_of, dig, is_terminating, name_of
+from harness.kube.objects import Json, Ref, condition_of, controller_of, dig, is_terminating, name_of
 from harness.kube.pods import total
 from harness.kube.quantity import parse_amounts
 from harness.model.budgets import counts_replicas, expected_pods
 from harness.model.controllers import is_behind
 from harness.model.node_filters import tolerates
 from harness.model.quota import charge, in_scope, is_about_pods
-from harness.rehearse.findings import Ref
 from harness.rehearse.inputs.manifest import SCALABLE
 from harness.rehearse.simulation.view import View
 

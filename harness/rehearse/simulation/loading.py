@@ -6,10 +6,10 @@ from itertools import groupby
 
 from harness.errors import HarnessError
 from harness.kube import ApiError, Json, placement
-from harness.kube.objects import dig, name_of
+from harness.kube.objects import Ref, dig, name_of
 from harness.kube.resources import WELL_KNOWN
 from harness.model.priority import class_for
-from harness.rehearse.findings import Ref, Report
+from harness.rehearse.findings import Report
 from harness.rehearse.inputs.adaptation import autoscaler_bounds
 from harness.rehearse.inputs.manifest import SCALABLE, WORKLOADS, Bundle, Manifest, template_of
 from harness.rehearse.node_sizing import demand_of

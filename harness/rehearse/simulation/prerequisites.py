@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from harness.kube import ApiError, Json, placement
-from harness.kube.objects import name_of
-from harness.rehearse.findings import Ref, Report
+from harness.kube.objects import Ref, name_of
+from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_of
 from harness.rehearse.inputs.validation import located
 from harness.rehearse.simulation.barriers import namespace_named, service_account

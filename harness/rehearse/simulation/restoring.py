@@ -8,11 +8,12 @@ import copy
 from collections import defaultdict
 
 from harness.kube import ApiError, Json
-from harness.kube.objects import condition_of, dig, labels_of
+from harness.kube.objects import Ref, condition_of, dig, labels_of
+from harness.kube.resources import CONTROLLERS
 from harness.kube.selectors import selects
 from harness.model.controllers import DAEMON_GENERATION, STATEFUL_REVISION
-from harness.rehearse.findings import Ref, Report
-from harness.rehearse.inputs.manifest import CONTROLLERS, Bundle, Manifest
+from harness.rehearse.findings import Report
+from harness.rehearse.inputs.manifest import Bundle, Manifest
 from harness.rehearse.inputs.validation import located
 from harness.rehearse.simulation.barriers import Barriers, priority_class
 from harness.rehearse.simulation.connection import Connection

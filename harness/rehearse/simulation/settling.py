@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 from harness.clock import scaled
 from harness.errors import Inconclusive
+from harness.history.indexed import BUDGET
 from harness.kube import Json
-from harness.kube.objects import condition_of, dig, is_terminating, name_of, uid_of
+from harness.kube.objects import Ref, condition_of, dig, is_terminating, name_of, uid_of
 from harness.model.controllers import workload_status
-from harness.rehearse.findings import Ref
 from harness.rehearse.simulation import bookkeeping
 from harness.rehearse.simulation.admission import AdmissionRefusal, refusal_of
 from harness.rehearse.simulation.barriers import Barriers
 from harness.rehearse.simulation.connection import TIMEOUT_SECONDS, Connection
 from harness.rehearse.simulation.kubelets import Kubelets
 from harness.rehearse.simulation.survey import plainly_fits
-from harness.rehearse.simulation.view import BUDGET
 from harness.rehearse.simulation.volumes import Volumes
 
 MAX_PODS = 20_000

@@ -1,8 +1,8 @@
 """Putting one manifest into the cluster, as `kubectl apply` would."""
 
 from harness.kube import ApiError, Json
-from harness.kube.objects import dig
-from harness.rehearse.findings import Ref, Report
+from harness.kube.objects import Ref, dig
+from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import SCALABLE, Manifest
 from harness.rehearse.inputs.validation import located
 from harness.rehearse.simulation.admission import AdmissionRefusal

@@ -4,13 +4,12 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
-from harness.kube.objects import Json, condition_of, controller_of, dig, name_of, namespace_of
+from harness.kube.objects import Json, Ref, condition_of, controller_of, dig, name_of, namespace_of
 from harness.kube.placement import claim_names, daemon_node, hard_spreads, pod_terms, uses_volumes
 from harness.kube.pods import is_finished, node_of, total
 from harness.kube.quantity import Amounts
 from harness.model.node_filters import Filter, FilterFailure, insufficient, node_failures
 from harness.model.placement import Demand, Pod
-from harness.rehearse.findings import Ref
 from harness.rehearse.simulation.view import View
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 from harness.errors import Inconclusive
 from harness.history import Record
-from harness.history.indexed import BUDGET as BUDGET
-from harness.history.indexed import IndexedState
+from harness.history.indexed import BUDGET, IndexedState
 from harness.kube.objects import Json, Ref, dig, is_terminating, namespace_of, revision_of, uid_of
 from harness.kube.resources import CONTROLLERS
 
