@@ -18,6 +18,7 @@ from tests.docs.manual import ROOT, blocks, commands, each, in_prose, shell_line
 
 OPTION = re.compile(r"(?<![\w-])--[a-zA-Z][\w-]*")
 OPTIONS_OF_OTHER_PROGRAMS = {"--controllers", "--flag", "--image"}
+OPTIONS_OF_OTHER_PROGRAMS |= {"--force", "--delete-emptydir-data", "--ignore-daemonsets"}  # kubectl drain
 _COMMANDS = all_commands()
 MODULES = {"armada": "harness.subjects.armada.command"}
 
