@@ -2,9 +2,10 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import combinations
 
 from harness.model.prediction import sites_for
-from harness.model.preemption import predict
+from harness.model.preemption import allows, predict
 from suites.generated.layouts import PREEMPTOR, generate, shrink
 from suites.generated.trial import Trial
 
@@ -46,3 +47,16 @@ def test_a_layout_that_shows_a_scheduler_ignoring_budgets_shrinks_to_two_pods():
     small = shrink(large, lambda candidates: next(filter(exposes, candidates), None))
     assert len(small.tenants) == 2
     assert "allows" in "\n".join(trial_of(small).describe())
+
+
+def test_a_trial_agrees_with_exactly_the_victims_that_the_checkers_allow():
+    for seed in range(40):
+        idle = trial_of(generate(seed, 4))
+        sites = sites_for(*idle.objects())
+        for site in sites:
+            names = [one.id for one in site.residents]
+            for victims in (
+                frozenset(some) for n in range(len(names)) for some in combinations(names, n + 1)
+            ):
+                trial = replace(idle, node=site.name, victims=victims)
+                assert trial.agrees == allows(sites, PREEMPTOR, site.name, victims), (seed, victims)
