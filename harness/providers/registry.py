@@ -44,6 +44,13 @@ def write_private(path: Path, text: str) -> Path:
     return partial.replace(path)
 
 
+def try_lock(file: IO[str] | int, mode: int = fcntl.LOCK_EX) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+        return True
+    return False
+
+
 @dataclass(frozen=True, kw_only=True)
 class Home:
     """One cluster's directory."""
@@ -96,9 +103,7 @@ class Home:
 
     def _lock(self) -> bool:
         lock = (self.path / "owner.lock").open("a")
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_lock(lock):
             lock.close()
             return False
         _owned[self.token] = lock

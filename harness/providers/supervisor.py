@@ -22,7 +22,7 @@ from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.polling import wait_until
 from harness.providers.daemon import launch, server
-from harness.providers.registry import Home, write_private
+from harness.providers.registry import Home, try_lock, write_private
 
 _ANSWER_SECONDS = 60
 _TAIL_BYTES = 1 << 20
@@ -108,8 +108,7 @@ class Supervisor:
 
         def gone() -> bool:
             nonlocal asked
-            with suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            if try_lock(lock, fcntl.LOCK_SH):
                 return True
             if group := int(os.pread(lock.fileno(), 32, 0) or 0):
                 try:

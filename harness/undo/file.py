@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.kube import Json
-from harness.providers.registry import state_directory
+from harness.providers.registry import state_directory, try_lock
 from harness.undo.steps import STEPS, UndoStep
 
 _FORMAT = "kube-harness-undo"
@@ -67,13 +67,9 @@ class JournalFile:
             descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
         except FileNotFoundError:
             return None
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if os.fstat(descriptor).st_nlink:
-                os.ftruncate(descriptor, path.read_bytes().rfind(b"\n") + 1)  # a line that was cut short
-                return cls(path, descriptor)
-        except BlockingIOError:
-            pass
+        if try_lock(descriptor) and os.fstat(descriptor).st_nlink:
+            os.ftruncate(descriptor, path.read_bytes().rfind(b"\n") + 1)  # a line that was cut short
+            return cls(path, descriptor)
         os.close(descriptor)
         return None
 

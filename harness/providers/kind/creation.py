@@ -13,7 +13,7 @@ from harness.kube.objects import Json
 from harness.polling import UNHURRIED, Pace, wait_until
 from harness.providers.kind import scripts
 from harness.providers.kind.engine import Engine
-from harness.providers.registry import Home
+from harness.providers.registry import Home, try_lock
 from harness.providers.signals import uninterrupted
 from harness.terminal import progress
 from harness.tools import pinned_prefix
@@ -61,7 +61,8 @@ def remove_nodes(engine: Engine, cluster: str, home: Home) -> None:
     """
 
     def all_gone() -> bool:
-        kind_has_ended = not _is_locked(home.path / _LOG)
+        with (home.path / _LOG).open("a") as log:
+            kind_has_ended = try_lock(log)
         if containers := engine.containers_of(cluster):
             engine.attempt("rm", "--force", "--volumes", *containers)
         return kind_has_ended and not containers
@@ -96,15 +97,6 @@ def _follow(kind: subprocess.Popen[bytes], log: Path, engine: Engine, cluster: s
         return False
 
     wait_until(has_ended, "kind to finish", evidence=lambda: f":\n{_indented(_complaint(log))}", pace=_PACE)
-
-
-def _is_locked(path: Path) -> bool:
-    with path.open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
 
 
 def _complaint(log: Path) -> list[str]:
