@@ -1,29 +1,37 @@
 """Faults, each a context manager: in force for the block, undone after it. See docs/chaos.md."""
 
 from harness.faults.abort import abort_when
-from harness.faults.component_restart import api_server_restart, controller_manager_restart, scheduler_restart
+from harness.faults.api_server_restart import api_server_restart
+from harness.faults.controller_manager_restart import controller_manager_restart
 from harness.faults.cpu_pressure import cpu_pressure
+from harness.faults.disk_pressure import disk_pressure
 from harness.faults.drain import drain
-from harness.faults.fault import hold
+from harness.faults.fault import Fault, confirm, hold, injected
 from harness.faults.kubelet_restart import kubelet_restart
+from harness.faults.memory_pressure import memory_pressure
 from harness.faults.node_loss import node_loss
 from harness.faults.partition import partition
+from harness.faults.pid_pressure import pid_pressure
 from harness.faults.pod_kill import pod_kill
-from harness.faults.pressure import disk_pressure, memory_pressure, pid_pressure
 from harness.faults.priority_flood import priority_flood
+from harness.faults.scheduler_restart import scheduler_restart
 from harness.faults.shrinking_quota import shrinking_quota
 from harness.faults.taint import taint
-from harness.faults.webhook import webhook_outage, webhook_slowness
+from harness.faults.webhook_outage import webhook_outage
+from harness.faults.webhook_slowness import webhook_slowness
 from harness.undo.recovery import recover
 
 __all__ = [
+    "Fault",
     "abort_when",
     "api_server_restart",
+    "confirm",
     "controller_manager_restart",
     "cpu_pressure",
     "disk_pressure",
     "drain",
     "hold",
+    "injected",
     "kubelet_restart",
     "memory_pressure",
     "node_loss",

@@ -1,78 +1,48 @@
-"""Each of these kills a control-plane component, and starts it again after the block."""
+"""Kill a control-plane component, and start it again after the block."""
 
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
+from typing import ClassVar
 
 from harness.capability import Capability
 from harness.cluster import Cluster
 from harness.errors import Inconclusive
-from harness.faults.fault import confirm, fault, hold, injected, own_namespace
-from harness.faults.node_health import ailment
-from harness.kube import ApiError, Json, Unreachable
+from harness.faults.fault import Fault, Targets, hold, injected, own_namespace
+from harness.kube import Json
 from harness.kube.builders import pod, replica_set
 from harness.kube.objects import condition_of, dig
 from harness.undo import Start
 
-_SCHEDULER, _CONTROLLERS, _API_SERVER = "kube-scheduler", "kube-controller-manager", "kube-apiserver"
+SCHEDULER, CONTROLLERS = "kube-scheduler", "kube-controller-manager"
 _SILENT_SECONDS = 1  # a component that runs answers within milliseconds
 
 
-@fault(Capability.COMPONENT_CONTROL)
-def scheduler_restart(cluster: Cluster) -> Iterator[None]:
-    with _silenced(cluster, "scheduler restart", _SCHEDULER):
-        yield
+class ComponentRestart(Fault):
+    needs = (Capability.COMPONENT_CONTROL,)
+    component: ClassVar[str]
+
+    def inject(self, cluster: Cluster) -> Iterator[None]:
+        component, name = self.component, self.name.replace("_", " ")
+        canary = Canary(cluster, component)
+
+        def require_silence() -> None:
+            if not canary.silence():
+                raise Inconclusive(f"the fault did not take effect: {component} still answers")
+
+        with injected(cluster, name, component, undo=[Start("component", component)], healed=canary.silence):
+            cluster.running.set_component(component, running=False)
+            require_silence()
+            hold(cluster, _SILENT_SECONDS)
+            require_silence()
+            yield
+            require_silence()
+
+    def aim(self, at: Targets) -> AbstractContextManager[None]:
+        return self(at.cluster)
 
 
-@fault(Capability.COMPONENT_CONTROL)
-def controller_manager_restart(cluster: Cluster) -> Iterator[None]:
-    with _silenced(cluster, "controller manager restart", _CONTROLLERS):
-        yield
-
-
-@fault(Capability.COMPONENT_CONTROL)
-def api_server_restart(cluster: Cluster) -> Iterator[None]:
-    """Nothing can be asked of the cluster inside the block. It ends once the other components are back."""
-    nodes = [node for node in cluster.workers() if not ailment(cluster, node)]
-    canaries = [_Canary(cluster, _SCHEDULER), _Canary(cluster, _CONTROLLERS)]
-
-    def still_answers() -> str | None:
-        try:
-            cluster.api.text("/readyz")
-        except (Unreachable, ApiError):
-            return None
-        return "the API server still answers"
-
-    def healed() -> str | None:
-        troubles = [*(canary.silence() for canary in canaries), *(ailment(cluster, node) for node in nodes)]
-        return next(filter(None, troubles), None)
-
-    with injected(
-        cluster, "API server restart", _API_SERVER, undo=[Start("component", _API_SERVER)], healed=healed
-    ):
-        cluster.running.set_component(_API_SERVER, running=False)
-        confirm(cluster, still_answers)
-        yield
-
-
-@contextmanager
-def _silenced(cluster: Cluster, name: str, component: str) -> Iterator[None]:
-    canary = _Canary(cluster, component)
-
-    def require_silence() -> None:
-        if not canary.silence():
-            raise Inconclusive(f"the fault did not take effect: {component} still answers")
-
-    with injected(cluster, name, component, undo=[Start("component", component)], healed=canary.silence):
-        cluster.running.set_component(component, running=False)
-        require_silence()
-        hold(cluster, _SILENT_SECONDS)
-        require_silence()
-        yield
-        require_silence()
-
-
-class _Canary:
+class Canary:
     """A costless object that one component answers: a pod that fits nowhere, or an empty ReplicaSet."""
 
     def __init__(self, cluster: Cluster, component: str) -> None:
@@ -94,6 +64,6 @@ class _Canary:
 
     def _manifest(self) -> Json:
         name = f"canary-{secrets.token_hex(3)}"
-        if self._component == _SCHEDULER:
+        if self._component == SCHEDULER:
             return pod(name, spec={"nodeSelector": {"kube-harness.test/nowhere": ""}})
         return replica_set(name, replicas=0)

@@ -1,10 +1,13 @@
 """What every fault is made of: say what it needs, save the undo, strike, confirm, and heal."""
 
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import update_wrapper
-from typing import Concatenate, Generic, ParamSpec
+from typing import Any, ClassVar, Literal, NamedTuple, ParamSpec, Protocol, cast
 
+from harness import hooks
 from harness.capability import Capability
 from harness.clock import scaled
 from harness.cluster import Cluster, Namespace
@@ -12,7 +15,7 @@ from harness.cluster.kubelet import poll
 from harness.errors import HarnessError, Inconclusive
 from harness.expect import Condition, ExpectationFailed
 from harness.expect.watcher import ConditionWatcher
-from harness.kube import ApiError, Unreachable
+from harness.kube import ApiError, Json, Unreachable
 from harness.undo import UndoStep
 
 P = ParamSpec("P")
@@ -23,25 +26,82 @@ Probe = Callable[[], str | None]
 _SECONDS = 90
 
 
-class Fault(Generic[P]):
-    """A generator made into a context manager that is refused on a cluster without its `needs`."""
+class Targets(NamedTuple):
+    """What one round of the random mix may strike."""
 
-    def __init__(
-        self, body: Callable[Concatenate[Cluster, P], Iterator[None]], needs: Sequence[Capability]
-    ) -> None:
-        update_wrapper(self, body)
-        self.needs = needs
-        self._body = body
-
-    @contextmanager
-    def __call__(self, cluster: Cluster, /, *arguments: P.args, **options: P.kwargs) -> Iterator[None]:
-        __tracebackhide__ = True
-        cluster.require(*self.needs)
-        yield from self._body(cluster, *arguments, **options)
+    cluster: Cluster
+    node: Json
+    workload: Json
+    quota: Json
+    pick: int  # chooses among anything else: `pods[pick % len(pods)]`
 
 
-def fault(*needs: Capability) -> Callable[[Callable[Concatenate[Cluster, P], Iterator[None]]], Fault[P]]:
-    return lambda body: Fault(body, needs)
+class _Injects(Protocol[P]):
+    def inject(self, cluster: Cluster, /, *arguments: P.args, **options: P.kwargs) -> Iterator[None]: ...
+
+
+class Fault(ABC):
+    """Calling an instance with `inject`'s arguments gives a context manager."""
+
+    name: ClassVar[str]  # in schedules
+    needs: ClassVar[Sequence[str]] = ()  # capabilities
+    # A round of the random mix has one main fault, and often a lesser one around it.
+    mix: ClassVar[Literal["main", "lesser"] | None] = None
+    _order: ClassVar[float] = math.inf  # fixed for our own, so that a seed keeps its schedule
+
+    def __init__(self) -> None:
+        update_wrapper(self, self.inject)
+        self.__name__ = self.name
+
+    def __init_subclass__(cls) -> None:
+        if cls.mix not in ("main", "lesser", None):
+            raise ValueError(f"`mix` must be 'main', 'lesser' or None, not {cls.mix!r}")
+        cls.needs = tuple(map(Capability, cls.needs))
+
+    @abstractmethod
+    def inject(self, cluster: Cluster, /, *arguments: Any, **options: Any) -> Iterator[None]:
+        """Strike, yield once, and undo."""
+
+    def aim(self, at: Targets) -> AbstractContextManager[None]:
+        """How the random mix calls it."""
+        return self(at.cluster, at.node)
+
+    def __call__(
+        self: _Injects[P], cluster: Cluster, /, *arguments: P.args, **options: P.kwargs
+    ) -> AbstractContextManager[None]:
+        fault = cast(Fault, self)
+        return _in_force(fault, cluster, lambda: contextmanager(fault.inject)(cluster, *arguments, **options))
+
+
+def blamed(fault: Fault | type[Fault]) -> AbstractContextManager[None]:
+    """For a plugin's code. What our own faults raise is about the caller's arguments."""
+    plugin = hooks.plugin_of(fault)
+    return nullcontext() if plugin == hooks.OURS else hooks.blame(plugin, f"in the fault {fault.name}")
+
+
+@contextmanager
+def _in_force(
+    fault: Fault, cluster: Cluster, make: Callable[[], AbstractContextManager[None]]
+) -> Iterator[None]:
+    """A fault can neither swallow the block's failure nor be blamed for it."""
+    __tracebackhide__ = True
+    cluster.require(*fault.needs)
+    with blamed(fault):
+        manager = make()
+        manager.__enter__()
+    try:
+        yield
+    except BaseException as failure:
+        try:
+            with blamed(fault):
+                manager.__exit__(type(failure), failure, failure.__traceback__)
+        except hooks.PluginCrashed as crash:
+            if not isinstance(failure, AssertionError | KeyboardInterrupt):
+                raise
+            failure.add_note(str(crash))
+        raise
+    with blamed(fault):
+        manager.__exit__(None, None, None)
 
 
 @contextmanager

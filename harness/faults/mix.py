@@ -1,23 +1,18 @@
 """Play rounds of faults against a workload."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from harness import faults
 from harness.cluster import Cluster
 from harness.errors import Unsupported
 from harness.expect import Expect
-from harness.expect.pods import pods_of, running
-from harness.faults.fault import Fault
-from harness.faults.schedule import LESSER, MAIN, Round, deal, write_schedule
-from harness.kube.objects import Json, name_of
-from harness.kube.pods import is_ready
-from harness.kube.quantity import parse_amounts
+from harness.expect.pods import running
+from harness.faults.fault import Fault, Targets, blamed, hold
+from harness.faults.schedule import Round, generate_schedule, mixable, write_schedule
+from harness.kube.objects import Json
 
-_FLOOD = 4
 _LONGEST_ROUND = 900
 _LONGEST_LIMIT = 7 * 24 * 3600
 _RECOVERY_SECONDS = 120  # controllers back off for up to a minute after an outage
@@ -25,7 +20,7 @@ _RECOVERY_SECONDS = 120  # controllers back off for up to a minute after an outa
 
 @dataclass(frozen=True)
 class Mix:
-    """A random run: dealt from a seed until the time is up, or else played from a stored schedule."""
+    """A random run: generated from a seed until the time is up, or else played from a stored schedule."""
 
     seed: int
     duration: float
@@ -42,10 +37,7 @@ class Mix:
     def play(self, cluster: Cluster, *, nodes: Sequence[Json], workload: Json, quota: Json) -> list[Round]:
         """Strike at these, and require after each round that the workload comes back. Gives the rounds."""
         __tracebackhide__ = True
-        targets = _Targets(cluster, nodes, workload, quota)
-        available = [
-            name for name in MAIN + LESSER if not any(map(cluster.running.lacks, _named(name).needs))
-        ]
+        available = {name: one for name, one in mixable().items() if not any(map(cluster.lacks, one.needs))}
         if missing := {name for one in self.replay or () for name in one.faults} - set(available):
             raise Unsupported(
                 f"the schedule has {', '.join(sorted(missing))}, which this cluster cannot take"
@@ -53,11 +45,12 @@ class Mix:
         end = cluster.recorder.now() + self.duration
         played: list[Round] = []
         try:
-            for one in self.replay or deal(self.seed, available):
+            for one in self.replay or generate_schedule(self.seed, list(available.values())):
                 played.append(one)
                 if not self.replay:
                     write_schedule(self.schedule_path, self.seed, played)
-                targets.play(one)
+                targets = Targets(cluster, nodes[one.pick % len(nodes)], workload, quota, one.pick)
+                _play([available[name] for name in one.faults], targets, one.seconds)
                 if not self.replay and cluster.recorder.now() >= end:
                     break
         except Exception as error:
@@ -66,40 +59,11 @@ class Mix:
         return played
 
 
-@dataclass(frozen=True)
-class _Targets:
-    cluster: Cluster
-    nodes: Sequence[Json]
-    workload: Json
-    quota: Json
-
-    def play(self, one: Round) -> None:
-        __tracebackhide__ = True
-        with ExitStack() as stack:
-            for name in one.faults:
-                stack.enter_context(self._aim(name, one.pick))
-            faults.hold(self.cluster, one.seconds)
-        Expect(self.cluster.recorder).eventually(running(self.workload), within=_RECOVERY_SECONDS)
-
-    def _aim(self, name: str, pick: int) -> AbstractContextManager[None]:
-        fault = _named(name)
-        match name:
-            case "scheduler_restart" | "controller_manager_restart" | "api_server_restart":
-                return fault(self.cluster)
-            case "pod_kill":
-                pods = sorted(
-                    filter(is_ready, pods_of(self.cluster.recorder.state(), self.workload)), key=name_of
-                )
-                return fault(self.cluster, pods[pick % len(pods)])
-            case "priority_flood":
-                return fault(self.cluster, pods=_FLOOD, slots=1)
-            case "shrinking_quota":
-                hard = parse_amounts(self.quota["spec"]["hard"])
-                halves = {resource: str(amount // 2) for resource, amount in hard.items() if amount >= 1}
-                return fault(self.cluster, self.quota, to=halves)
-        return fault(self.cluster, self.nodes[pick % len(self.nodes)])
-
-
-def _named(name: str) -> Fault[Any]:
-    fault: Fault[Any] = getattr(faults, name)
-    return fault
+def _play(faults: Sequence[type[Fault]], at: Targets, seconds: float) -> None:
+    __tracebackhide__ = True
+    with ExitStack() as stack:
+        for fault in faults:
+            with blamed(fault):
+                stack.enter_context(fault().aim(at))
+        hold(at.cluster, seconds)
+    Expect(at.cluster.recorder).eventually(running(at.workload), within=_RECOVERY_SECONDS)

@@ -2,19 +2,26 @@ from collections.abc import Iterator
 
 from harness.capability import Capability
 from harness.cluster import Cluster
-from harness.faults.fault import confirm, fault, injected
+from harness.faults.fault import Fault, confirm, injected
 from harness.faults.node_health import ailment, unreachable
 from harness.kube.objects import Json, name_of
 from harness.undo import Start
 
 
-@fault(Capability.NODE_CONTROL)
-def node_loss(cluster: Cluster, node: Json) -> Iterator[None]:
-    """Cut a node's power. The block begins once the control plane has noticed; afterwards the node boots."""
-    name = name_of(node)
-    with injected(
-        cluster, "node loss", name, undo=[Start("node", name)], healed=lambda: ailment(cluster, node)
-    ):
-        cluster.running.set_node(name, running=False)
-        confirm(cluster, unreachable(node))
-        yield
+class NodeLoss(Fault):
+    name = "node_loss"
+    needs = (Capability.NODE_CONTROL,)
+    mix, _order = "main", 5
+
+    def inject(self, cluster: Cluster, node: Json) -> Iterator[None]:
+        """Cut a node's power. The block begins once the control plane has noticed; afterwards it boots."""
+        name = name_of(node)
+        with injected(
+            cluster, "node loss", name, undo=[Start("node", name)], healed=lambda: ailment(cluster, node)
+        ):
+            cluster.running.set_node(name, running=False)
+            confirm(cluster, unreachable(node))
+            yield
+
+
+node_loss = NodeLoss()

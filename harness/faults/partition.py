@@ -2,17 +2,26 @@ from collections.abc import Iterator
 
 from harness.capability import Capability
 from harness.cluster import Cluster
-from harness.faults.fault import confirm, fault, injected
+from harness.faults.fault import Fault, confirm, injected
 from harness.faults.node_health import ailment, unreachable
 from harness.kube.objects import Json, name_of
 from harness.undo import Reconnect
 
 
-@fault(Capability.NODE_CONTROL)
-def partition(cluster: Cluster, node: Json) -> Iterator[None]:
-    """Unplug a node, whose containers run on. The block begins once the control plane has noticed."""
-    name = name_of(node)
-    with injected(cluster, "partition", name, undo=[Reconnect(name)], healed=lambda: ailment(cluster, node)):
-        cluster.running.set_link(name, connected=False)
-        confirm(cluster, unreachable(node))
-        yield
+class Partition(Fault):
+    name = "partition"
+    needs = (Capability.NODE_CONTROL,)
+    mix, _order = "main", 6
+
+    def inject(self, cluster: Cluster, node: Json) -> Iterator[None]:
+        """Unplug a node, whose containers run on. The block begins once the control plane has noticed."""
+        name = name_of(node)
+        with injected(
+            cluster, "partition", name, undo=[Reconnect(name)], healed=lambda: ailment(cluster, node)
+        ):
+            cluster.running.set_link(name, connected=False)
+            confirm(cluster, unreachable(node))
+            yield
+
+
+partition = Partition()

@@ -1,20 +1,33 @@
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 
 from harness.cluster import Cluster
 from harness.expect.objects import gone
-from harness.faults.fault import confirm, fault, injected
+from harness.expect.pods import pods_of
+from harness.faults.fault import Fault, Targets, confirm, injected
 from harness.kube.objects import Json, name_of
+from harness.kube.pods import is_ready
 
 
-@fault()
-def pod_kill(cluster: Cluster, pod: Json, *more: Json) -> Iterator[None]:
-    """Delete pods with one second's grace, heedless of budgets. Only their controllers can undo this."""
-    victims = (pod, *more)
-    if other := next((victim for victim in victims if victim["kind"] != "Pod"), None):
-        raise TypeError(f"pod_kill takes pods, not a {other['kind']}: pass *namespace.pods(workload)")
-    with injected(cluster, "pod kill", ", ".join(map(name_of, victims))):
-        for victim in victims:
-            cluster.api.delete(victim, grace=1, missing_ok=True)
-        for victim in victims:
-            confirm(cluster, gone(victim))
-        yield
+class PodKill(Fault):
+    name = "pod_kill"
+    mix, _order = "lesser", 0
+
+    def inject(self, cluster: Cluster, pod: Json, *more: Json) -> Iterator[None]:
+        """Delete pods with one second's grace, heedless of budgets. Only their controllers can undo this."""
+        victims = (pod, *more)
+        if other := next((victim for victim in victims if victim["kind"] != "Pod"), None):
+            raise TypeError(f"pod_kill takes pods, not a {other['kind']}: pass *namespace.pods(workload)")
+        with injected(cluster, "pod kill", ", ".join(map(name_of, victims))):
+            for victim in victims:
+                cluster.api.delete(victim, grace=1, missing_ok=True)
+            for victim in victims:
+                confirm(cluster, gone(victim))
+            yield
+
+    def aim(self, at: Targets) -> AbstractContextManager[None]:
+        pods = sorted(filter(is_ready, pods_of(at.cluster.state(), at.workload)), key=name_of)
+        return self(at.cluster, pods[at.pick % len(pods)])
+
+
+pod_kill = PodKill()

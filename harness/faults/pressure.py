@@ -1,18 +1,17 @@
-"""Each of these takes a node past its hard eviction threshold, with a pod that the kubelet will not evict.
+"""Take a node past its hard eviction threshold, with a pod that the kubelet will not evict.
 
 `by` is how far past. The kubelet evicts until it has won that much back, so it sets how many pods go.
 """
 
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import ClassVar
 
-from harness.capability import Capability
 from harness.cluster import Cluster
 from harness.cluster.kubelet import Kubelet, sampling
 from harness.cluster.pressure import SHORTAGES, Resource, action_to_cross, signs_of_pressure
 from harness.expect.objects import has
-from harness.faults.fault import confirm, fault, injected, own_namespace
+from harness.faults.fault import Fault, confirm, injected, own_namespace
 from harness.kube.builders import pod
 from harness.kube.objects import Json, name_of
 from harness.kube.quantity import Quantity, parse_quantity
@@ -21,44 +20,27 @@ from harness.undo import Delete
 _SECONDS_TO_FILL = 300  # using a node up takes CPU, of which a busy host gives the pod little
 
 
-@fault(Capability.MEMORY_PRESSURE)
-def memory_pressure(cluster: Cluster, node: Json, *, by: Quantity | None = None) -> Iterator[None]:
-    with _shortage(cluster, "memory pressure", node, "memory", by):
-        yield
+class Pressure(Fault):
+    resource: ClassVar[Resource]
 
-
-@fault(Capability.DISK_PRESSURE)
-def disk_pressure(cluster: Cluster, node: Json, *, by: Quantity | None = None) -> Iterator[None]:
-    with _shortage(cluster, "disk pressure", node, "disk", by):
-        yield
-
-
-@fault(Capability.PID_PRESSURE)
-def pid_pressure(cluster: Cluster, node: Json, *, by: int | None = None) -> Iterator[None]:
-    with _shortage(cluster, "PID pressure", node, "pids", by):
-        yield
-
-
-@contextmanager
-def _shortage(
-    cluster: Cluster, name: str, node: Json, resource: Resource, by: Quantity | None
-) -> Iterator[None]:
-    kubelet, namespace = Kubelet(cluster.api, name_of(node)), own_namespace(cluster)
-    hog = pod(
-        f"{resource}-hog-{secrets.token_hex(2)}",
-        does=[action_to_cross(kubelet, resource, by=None if by is None else int(parse_quantity(by)))],
-        priority="system-cluster-critical",
-        grace=1,
-        spec={"nodeName": name_of(node), "tolerations": [{"operator": "Exists"}]},
-    )
-    undo = [Delete("Pod", name_of(hog), namespace.name)]
-    with (
-        sampling(kubelet, cluster.recorder),
-        injected(
-            cluster, name, name_of(node), undo=undo, healed=lambda: "; ".join(signs_of_pressure(kubelet))
-        ),
-    ):
-        namespace.create(hog)
-        short = {"type": SHORTAGES[resource].condition, "status": "True"}
-        confirm(cluster, has(node, status={"conditions": [short]}), within=_SECONDS_TO_FILL)
-        yield
+    def inject(self, cluster: Cluster, node: Json, *, by: Quantity | None = None) -> Iterator[None]:
+        resource, name = self.resource, self.name.replace("_", " ").replace("pid", "PID")
+        kubelet, namespace = Kubelet(cluster.api, name_of(node)), own_namespace(cluster)
+        hog = pod(
+            f"{resource}-hog-{secrets.token_hex(2)}",
+            does=[action_to_cross(kubelet, resource, by=None if by is None else int(parse_quantity(by)))],
+            priority="system-cluster-critical",
+            grace=1,
+            spec={"nodeName": name_of(node), "tolerations": [{"operator": "Exists"}]},
+        )
+        undo = [Delete("Pod", name_of(hog), namespace.name)]
+        with (
+            sampling(kubelet, cluster.recorder),
+            injected(
+                cluster, name, name_of(node), undo=undo, healed=lambda: "; ".join(signs_of_pressure(kubelet))
+            ),
+        ):
+            namespace.create(hog)
+            short = {"type": SHORTAGES[resource].condition, "status": "True"}
+            confirm(cluster, has(node, status={"conditions": [short]}), within=_SECONDS_TO_FILL)
+            yield

@@ -1,4 +1,4 @@
-"""Which faults a random run deals, and the file from which it can be played again."""
+"""Which faults a random run plays, and the file from which it can be played again."""
 
 import json
 import random
@@ -6,28 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from harness import hooks
 from harness.documents import Document, read_documents
 from harness.errors import HarnessError
+from harness.faults.fault import Fault
 
 _VERSION = 1
 _LONGEST_HOLD = 600
 _MOST_ROUNDS = 100_000
-
-# A round has one main fault, and often a lesser one that begins before it and ends after it.
-MAIN = (
-    "drain",
-    "taint",
-    "memory_pressure",
-    "disk_pressure",
-    "pid_pressure",
-    "node_loss",
-    "partition",
-    "kubelet_restart",
-    "scheduler_restart",
-    "controller_manager_restart",
-    "api_server_restart",
-)
-LESSER = ("pod_kill", "priority_flood", "shrinking_quota", "cpu_pressure")
 
 
 @dataclass(frozen=True)
@@ -37,16 +23,22 @@ class Round:
     seconds: float  # how long they hold together
 
 
-def deal(seed: int, available: Sequence[str]) -> Iterator[Round]:
-    """Endless rounds. Faults come from shuffled decks, so each is met once before any is met twice."""
+def mixable() -> dict[str, type[Fault]]:
+    """The faults that join the random mix, ours and plugins', in an order that does not depend on loading."""
+    found = hooks.classes("faults", Fault).values()  # type: ignore[type-abstract]
+    return {one.name: one for one in sorted(found, key=lambda one: (one._order, one.name)) if one.mix}
+
+
+def generate_schedule(seed: int, available: Sequence[type[Fault]]) -> Iterator[Round]:
+    """Endless rounds. Faults are shuffled, so each is met once before any is met twice."""
     dice = random.Random(seed)
 
-    def deck(names: Sequence[str]) -> Iterator[str]:
-        cards = [name for name in names if name in available]
-        while cards:
-            yield from dice.sample(cards, len(cards))
+    def shuffled(mix: str) -> Iterator[str]:
+        names = [fault.name for fault in available if fault.mix == mix]
+        while names:
+            yield from dice.sample(names, len(names))
 
-    main, lesser = deck(MAIN), deck(LESSER)
+    main, lesser = shuffled("main"), shuffled("lesser")
     while True:
         first = next(main, None)
         second = next(lesser, None) if first is None or dice.random() < 0.6 else None
@@ -76,23 +68,25 @@ def read_schedule(path: Path) -> list[Round]:
             )
             raise document.error(problem, "version")
         case {"version": 1, "rounds": list(rounds)} if 0 < len(rounds) <= _MOST_ROUNDS:
-            return [_round(document, index) for index in range(len(rounds))]
+            known = mixable().values()
+            main, lesser = ([one.name for one in known if one.mix == mix] for mix in ("main", "lesser"))
+            return [_round(document, index, main, lesser) for index in range(len(rounds))]
     raise document.error(f"a schedule needs `version: {_VERSION}` and 1 to {_MOST_ROUNDS:,} `rounds`")
 
 
-def _round(document: Document, index: int) -> Round:
+def _round(document: Document, index: int, main: list[str], lesser: list[str]) -> Round:
     match document.value["rounds"][index]:
         case {"faults": [*faults], "pick": int(pick), "seconds": int() | float() as seconds, **rest} if (
             not rest
         ):
-            if faults and faults[-1] in MAIN + LESSER and all(name in LESSER for name in faults[:-1]):
+            if faults and faults[-1] in main + lesser and all(name in lesser for name in faults[:-1]):
                 if 0 <= seconds <= _LONGEST_HOLD:
                     return Round(faults, pick, seconds)
                 problem = f"`seconds` must be from 0 to {_LONGEST_HOLD}"
             else:
                 problem = (
-                    f"`faults` takes any of {', '.join(LESSER)}, and last at most one of {', '.join(MAIN)}"
-                )
+                    f"`faults` takes any of {', '.join(lesser)}, and last at most one of {', '.join(main)}"
+                ) + "".join(f"; no plugin adds {name!r}" for name in faults if name not in main + lesser)
         case _:
             problem = (
                 "a round has a list `faults`, a whole number `pick` and a number `seconds`, and nothing else"

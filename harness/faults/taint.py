@@ -4,7 +4,7 @@ from typing import Literal
 from harness.capability import Capability
 from harness.cluster import Cluster
 from harness.expect.objects import has, that
-from harness.faults.fault import confirm, fault, injected
+from harness.faults.fault import Fault, confirm, injected
 from harness.history import State
 from harness.kube.objects import Json, is_terminating, name_of
 from harness.kube.pods import is_finished, node_of
@@ -12,21 +12,30 @@ from harness.model.node_filters import tolerates
 from harness.undo import RemoveTaint
 
 
-@fault(Capability.CLUSTER_WIDE)
-def taint(
-    cluster: Cluster, node: Json, *, effect: Literal["NoSchedule", "NoExecute"] = "NoExecute"
-) -> Iterator[None]:
-    """Taint a node. With NoExecute the block begins once every pod that does not tolerate it is leaving."""
-    name, key = name_of(node), f"kube-harness.test/fault-{cluster.run}"
+class Taint(Fault):
+    name = "taint"
+    needs = (Capability.CLUSTER_WIDE,)
+    mix, _order = "main", 1
 
-    def must_leave(pod: Json) -> bool:
-        tolerant = tolerates(pod["spec"], {"key": key, "effect": effect})
-        return node_of(pod) == name and not (tolerant or is_terminating(pod) or is_finished(pod))
+    def inject(
+        self, cluster: Cluster, node: Json, *, effect: Literal["NoSchedule", "NoExecute"] = "NoExecute"
+    ) -> Iterator[None]:
+        """Taint a node. With NoExecute the block begins once each pod without a toleration is leaving."""
+        name, key = name_of(node), f"kube-harness.test/fault-{cluster.run}"
 
-    def cleared(state: State) -> bool:
-        return effect != "NoExecute" or not any(map(must_leave, state.all("Pod")))
+        def must_leave(pod: Json) -> bool:
+            tolerant = tolerates(pod["spec"], {"key": key, "effect": effect})
+            return node_of(pod) == name and not (tolerant or is_terminating(pod) or is_finished(pod))
 
-    with injected(cluster, f"{effect} taint", name, undo=[RemoveTaint(name, key)]):
-        cluster.taint(node, key, effect)
-        confirm(cluster, has(node, spec={"taints": [{"key": key}]}) & that(f"the pods leave {name}", cleared))
-        yield
+        def cleared(state: State) -> bool:
+            return effect != "NoExecute" or not any(map(must_leave, state.all("Pod")))
+
+        with injected(cluster, f"{effect} taint", name, undo=[RemoveTaint(name, key)]):
+            cluster.taint(node, key, effect)
+            confirm(
+                cluster, has(node, spec={"taints": [{"key": key}]}) & that(f"the pods leave {name}", cleared)
+            )
+            yield
+
+
+taint = Taint()

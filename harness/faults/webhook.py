@@ -7,48 +7,22 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from harness.capability import Capability
 from harness.cluster import Cluster, Namespace
 from harness.cluster.manifest_defaults import fitted
-from harness.errors import HarnessError
-from harness.faults.fault import confirm, fault, injected
+from harness.faults.fault import confirm, injected
 from harness.kube import ApiError
 from harness.kube.builders import pod
 from harness.kube.objects import Json, name_of
 from harness.undo import Patch
 
-_LONGEST_DELAY = 60
-_POD = pod("probe")
-
-
-@fault(Capability.CLUSTER_WIDE, Capability.CALLBACKS)
-def webhook_outage(
-    cluster: Cluster, configuration: Json, *, in_namespace: Namespace, probe: Json = _POD
-) -> Iterator[None]:
-    """Make every call to the configuration's webhooks fail, so that their `failurePolicy` decides."""
-    probe = fitted(probe, cluster, in_namespace.name, dry_run=True)
-    with _diverted(cluster, "webhook outage", configuration, probe, delay=None):
-        yield
-
-
-@fault(Capability.CLUSTER_WIDE, Capability.CALLBACKS)
-def webhook_slowness(
-    cluster: Cluster, configuration: Json, *, delay: float, in_namespace: Namespace, probe: Json = _POD
-) -> Iterator[None]:
-    """Make every call take `delay` seconds longer. One that this takes past its time-out has no effect."""
-    if not 0 < delay <= _LONGEST_DELAY:
-        raise HarnessError(
-            f"a webhook's delay must be above 0 and at most {_LONGEST_DELAY} seconds, not {delay}"
-        )
-    probe = fitted(probe, cluster, in_namespace.name, dry_run=True)
-    with _diverted(cluster, "webhook slowness", configuration, probe, delay):
-        yield
+POD = pod("probe")
 
 
 @contextmanager
-def _diverted(
-    cluster: Cluster, name: str, configuration: Json, probe: Json, delay: float | None
+def diverted(
+    cluster: Cluster, name: str, configuration: Json, namespace: Namespace, probe: Json, delay: float | None
 ) -> Iterator[None]:
+    probe = fitted(probe, cluster, namespace.name, dry_run=True)
     webhooks = cluster.api.refresh(configuration)["webhooks"]
     undo = [Patch(configuration["kind"], name_of(configuration), {"webhooks": webhooks})]
     calls, ended = 0, threading.Event()

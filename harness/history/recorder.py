@@ -1,10 +1,11 @@
 """Writes a history as it happens, and wakes those who wait on it."""
 
+import sys
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from types import TracebackType
@@ -14,12 +15,13 @@ from harness.clock import scaled
 from harness.errors import Inconclusive
 from harness.history.cursor import Cursor
 from harness.history.file import History, HistoryWriter, open_history
+from harness.history.plugin_kinds import plugin_kinds
 from harness.history.record import Record
 from harness.history.state import State
 from harness.history.watcher import Change, Watcher
 from harness.kube.api import Api
 from harness.kube.objects import Json
-from harness.kube.resources import EVERY_KIND, WELL_KNOWN, Resource
+from harness.kube.resources import EVERY_KIND, Resource
 from harness.kube.transport import ApiError, Unreachable
 
 RECORDED_KINDS = (
@@ -35,12 +37,17 @@ RECORDED_KINDS = (
     "Event",
 )
 _CATCH_UP_SECONDS = 30
+_DISCOVERY_SECONDS = 0.2
 
 Narrator = Callable[[str], AbstractContextManager[object]]
 
 
 def silent(_title: str) -> AbstractContextManager[object]:
     return nullcontext()
+
+
+def _is_not_served(error: Exception) -> bool:
+    return isinstance(error, ApiError) and error.status == 404
 
 
 class Recorder:
@@ -58,7 +65,10 @@ class Recorder:
     ) -> None:
         self.path = path
         self._api = api
-        self._resources = [WELL_KNOWN[kind] for kind in kinds]
+        self._resources = [api.resource(kind) for kind in kinds]
+        # Those not yet watched, by kind. A custom resource may be defined at any time.
+        self._awaited = {kind: version for kind, version in plugin_kinds().items() if kind not in kinds}
+        self._starting = threading.RLock()
         self._namespaces: list[str | None] = [] if own_namespaces else [None]
         self._narrator = narrator
         self._lock = threading.Condition()
@@ -73,13 +83,16 @@ class Recorder:
         self._closed = False
         self._origin = time.monotonic()
         scope = "namespaces" if own_namespaces else "cluster"
-        method = {"scope": scope, "kinds": list(kinds), "time_scale": scaled(1)}
+        method = {"scope": scope, "kinds": [*kinds, *self._awaited], "time_scale": scaled(1)}
         self._writer = HistoryWriter(path, (about or {}) | method)
 
     def __enter__(self) -> Self:
         try:
             for resource in self._resources:
                 self._watch_everywhere(resource)
+            self._watch_awaited(late=False)
+            if self._awaited:
+                threading.Thread(target=self._await_kinds, name="discovery", daemon=True).start()
         except BaseException:
             self._finish()
             raise
@@ -99,20 +112,22 @@ class Recorder:
         return round(time.monotonic() - self._origin, 4)
 
     def add_namespace(self, namespace: str) -> None:
-        if None not in self._namespaces:
-            self._namespaces.append(namespace)
-            for resource in self._resources:
-                if resource.namespaced:
-                    self._watch(resource, namespace)
+        with self._starting:
+            if None not in self._namespaces:
+                self._namespaces.append(namespace)
+                for resource in self._resources:
+                    if resource.namespaced:
+                        self._watch(resource, namespace)
 
     def include(self, kind: str, api_version: str | None = None) -> None:
         """Record one more kind from now on."""
         resource = self._api.resource(kind, api_version)
         if resource.kind in ("Secret", "ConfigMap"):
             raise ValueError(f"{kind} objects may hold credentials, so they are never recorded")
-        if resource not in self._resources:
-            self._resources.append(resource)
-            self._watch_everywhere(resource)
+        with self._starting:
+            if resource not in self._resources:
+                self._resources.append(resource)
+                self._watch_everywhere(resource)
 
     def note(self, topic: str, body: Json) -> None:
         """Put the harness's own observation on the history's clock."""
@@ -128,6 +143,8 @@ class Recorder:
     @contextmanager
     def step(self, title: str) -> Iterator[None]:
         """Name what the test is doing, for the history and for the report."""
+        with suppress(ApiError, Unreachable):  # the step may make the first object of a new kind
+            self._watch_awaited()
         self.note("step", {"title": title})
         with self._narrator(title):
             yield
@@ -188,6 +205,16 @@ class Recorder:
         writes = Counter(self._api.writes)
         unseen = writes - self._writes_seen
         deadline = time.monotonic() + scaled(_CATCH_UP_SECONDS)
+        while self._awaited:
+            try:
+                self._watch_awaited()
+                break
+            except (ApiError, Unreachable) as error:
+                if own_writes_only and not unseen.keys() & self._awaited.keys():
+                    break
+                if time.monotonic() > deadline:
+                    raise Inconclusive(f"cannot record {', '.join(self._awaited)}: {error}") from error
+                time.sleep(_DISCOVERY_SECONDS)
         for watcher in list(self._watchers):
             if not own_writes_only or unseen[watcher.resource.kind] or unseen[EVERY_KIND]:
                 self._catch_up_with(watcher, deadline)
@@ -216,25 +243,49 @@ class Recorder:
                 listing = self._api.snapshot(watcher.resource, watcher.namespace, metadata_only=True)
             except (ApiError, Unreachable) as error:
                 trouble = error
-                time.sleep(min(left, 0.1))
-                continue
+                if watcher.resource.kind in WELL_KNOWN or not _is_not_served(error):
+                    time.sleep(min(left, 0.1))
+                    continue
+                listing = [], sys.maxsize  # its definition was deleted, and every object with it
+                left = min(left, _DISCOVERY_SECONDS)  # or else the API server is starting
             with self._lock:
                 if self._lock.wait_for(partial(watcher.has_seen, *listing), left):
                     return
         cause = watcher.trouble or trouble or "the watch lags"
         raise Inconclusive(f"the history of {watcher.resource.plural} did not catch up: {cause}")
 
-    def _watch_everywhere(self, resource: Resource) -> None:
-        self._state.watched = {one.kind for one in self._resources}
-        for namespace in self._namespaces if resource.namespaced else [None]:
-            self._watch(resource, namespace)
+    def _await_kinds(self) -> None:
+        while self._awaited and not self._closed:
+            time.sleep(_DISCOVERY_SECONDS)
+            with suppress(ApiError, Unreachable):  # `catch_up` reports what lasts
+                self._watch_awaited()
 
-    def _watch(self, resource: Resource, namespace: str | None) -> None:
+    def _watch_awaited(self, *, late: bool = True) -> None:
+        with self._starting:
+            for kind, api_version in [] if self._closed else list(self._awaited.items()):
+                try:
+                    resource = self._api.resource(kind, api_version)
+                    self._watch_everywhere(resource, late=late)
+                except ApiError as error:
+                    if not _is_not_served(error):
+                        raise
+                else:
+                    self._resources.append(resource)
+                    del self._awaited[kind]
+
+    def _watch_everywhere(self, resource: Resource, *, late: bool = False) -> None:
+        self._state.watched = {*(one.kind for one in self._resources), *self._awaited}
+        watched = [one.namespace for one in self._watchers if one.resource == resource]
+        for namespace in self._namespaces if resource.namespaced else [None]:
+            if namespace not in watched:
+                self._watch(resource, namespace, late=late)
+
+    def _watch(self, resource: Resource, namespace: str | None, *, late: bool = False) -> None:
         watcher = Watcher(
             self._api, resource, namespace, lock=self._lock, deliver=self._deliver, clock=self.now
         )
         try:
-            watcher.start()
+            (watcher.start_late if late else watcher.start)()
         except ApiError as error:
             if not error.missing_permission:
                 raise
@@ -260,7 +311,7 @@ class Recorder:
         self._lock.notify_all()
 
     def _finish(self) -> None:
-        with self._lock:
+        with self._starting, self._lock:
             for watcher in self._watchers:
                 watcher.stop()
             self._watchers.clear()

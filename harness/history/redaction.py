@@ -4,6 +4,7 @@ import re
 
 from harness.kube.objects import Json, dig
 from harness.kube.pods import pod_spec_of
+from harness.kube.resources import WELL_KNOWN
 
 _CONTAINER_FIELDS = ("name", "image", "resources", "restartPolicy", "resizePolicy", "ports")
 _OWN_ANNOTATION = re.compile(
@@ -18,11 +19,15 @@ def redact(kind: str, obj: Json) -> Json:
     if kind == "Event":  # its annotations are the kubelet's figures
         return obj
     _keep_own_annotations(obj["metadata"])
-    _keep_own_annotations(dig(obj, "spec", "template", "metadata"))
     obj.pop("webhooks", None)  # their addresses can carry tokens
-    if kind == "Node":
+    if kind in ("Secret", "ConfigMap"):  # only a plugin can ask for these
+        obj |= {field: dict.fromkeys(obj[field], "") for field in ("data", "binaryData") if field in obj}
+    elif kind not in WELL_KNOWN or kind == "PodTemplate":
+        _redact_within([value for field, value in obj.items() if field != "metadata"])
+    elif kind == "Node":
         obj.get("status", {}).pop("images", None)
     elif spec := pod_spec_of(obj):
+        _keep_own_annotations(dig(obj, "spec", "template", "metadata"))
         for group in ("initContainers", "containers", "ephemeralContainers"):
             if group in spec:
                 spec[group] = [
@@ -35,6 +40,16 @@ def redact(kind: str, obj: Json) -> Json:
                 for state in ("state", "lastState"):  # a termination message may be the end of the log
                     (dig(status, state, "terminated") or {}).pop("message", None)
     return obj
+
+
+def _redact_within(value: object) -> None:
+    """A custom resource may hold containers, or whole Secrets, at any depth."""
+    if isinstance(value, dict):
+        secret = ("data", "stringData") if value.get("kind") == "Secret" else ()
+        for field in ("env", "args", "command", "annotations", *secret):
+            value.pop(field, None)
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _redact_within(inner)
 
 
 def _keep_own_annotations(metadata: Json | None) -> None:

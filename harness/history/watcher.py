@@ -53,6 +53,11 @@ class Watcher:
         self._connect()
         self._thread.start()
 
+    def start_late(self) -> None:
+        """For a kind that was not served a moment ago, whose objects are therefore new."""
+        self._list(new=True)
+        self._thread.start()
+
     def stop(self) -> None:
         """End the watch. Nothing is delivered after this returns."""
         with self._lock:
@@ -114,13 +119,15 @@ class Watcher:
                 if revision is not None:
                     self._publish(changes, revision)
 
-    def _list(self, gap: str | None = None) -> None:
+    def _list(self, gap: str | None = None, *, new: bool = False) -> None:
         kind = self.resource.kind
         objects, revision = self._api.snapshot(self.resource, self.namespace)
+        if new and any(obj["metadata"].get("generation", 1) > 1 for obj in objects):
+            gap = "an object changed before the new kind could be watched"
         present = set(map(uid_of, objects))
         changes: list[Change] = [self._gap(gap)] if gap else []
         changes += [("deleted", kind, obj) for uid, obj in self._known.items() if uid not in present]
-        changes += [("listed", kind, redact(kind, obj)) for obj in objects]
+        changes += [("added" if new else "listed", kind, redact(kind, obj)) for obj in objects]
         self._publish(changes, revision)
 
     def _gap(self, reason: str) -> Change:

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, Inconclusive
 from harness.plugin._session import reports_directory
 from harness.plugin._spellings import adder, options
+from harness.verdict import Verdict
 
 if TYPE_CHECKING:
     from harness.faults.mix import Mix
@@ -56,6 +57,8 @@ def pytest_configure(config: pytest.Config) -> None:
             config.stash[_REPLAY] = read_schedule(options(config).chaos_replay)
         except HarnessError as error:
             raise pytest.UsageError(str(error)) from None
+        except Inconclusive as error:
+            pytest.exit(f"inconclusive: {error}", Verdict.INCONCLUSIVE.exit_status)
 
 
 @pytest.hookimpl(wrapper=True)
