@@ -1,5 +1,6 @@
 """The public names. They are kept from one release to the next; every other module is private."""
 
+from harness.checkers import Checker
 from harness.clock import scaled
 from harness.cluster import Cluster, Namespace
 from harness.errors import HarnessError, Inconclusive, SetupFailed, Unsupported
@@ -62,6 +63,7 @@ __all__ = [
     "LOW",
     "MEDIUM",
     "ApiError",
+    "Checker",
     "Cluster",
     "Condition",
     "Expect",

@@ -10,9 +10,9 @@ command=("$environment/bin/kube-harness" run)
 if [[ -n $INPUT_TESTS ]]; then
     command=("$environment/bin/pytest" "$INPUT_TESTS" --alluredir=reports/allure-results --clean-alluredir)
 fi
-command+=("--cluster-provider=$INPUT_PROVIDER")
-[[ -z $INPUT_VERSION ]] || command+=("--cluster-version=$INPUT_VERSION")
-[[ -z $INPUT_PROFILE ]] || command+=("--cluster-profile=$INPUT_PROFILE")
+command+=("--kube-harness-cluster-provider=$INPUT_PROVIDER")
+[[ -z $INPUT_VERSION ]] || command+=("--kube-harness-cluster-version=$INPUT_VERSION")
+[[ -z $INPUT_PROFILE ]] || command+=("--kube-harness-cluster-profile=$INPUT_PROFILE")
 
 "$PYTHON" -c 'import shlex, sys; print(*shlex.split(sys.argv[1]), sep="\n", end="")' "$INPUT_ARGUMENTS" \
     > "$environment/arguments"

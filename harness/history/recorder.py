@@ -21,7 +21,7 @@ from harness.history.state import State
 from harness.history.watcher import Change, Watcher
 from harness.kube.api import Api
 from harness.kube.objects import Json
-from harness.kube.resources import EVERY_KIND, Resource
+from harness.kube.resources import EVERY_KIND, WELL_KNOWN, Resource
 from harness.kube.transport import ApiError, Unreachable
 
 RECORDED_KINDS = (

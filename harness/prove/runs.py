@@ -42,12 +42,12 @@ class Runner:
         junit, log = directory / "junit.xml", directory / "pytest.log"
         command = [
             *(sys.executable, "-m", "pytest", str(SUITES), "-m", "conformance", "-p", "no:cacheprovider"),
-            f"--behaviour={','.join(behaviours)}",
-            f"--cluster-provider={provider}",
-            f"--cluster-reports={directory}",
+            f"--kube-harness-behaviour={','.join(behaviours)}",
+            f"--kube-harness-cluster-provider={provider}",
+            f"--kube-harness-cluster-reports={directory}",
             f"--junitxml={junit}",
-            *([f"--cluster-profile={profile}"] if profile else []),
-            *([f"--cluster-version={self._version}"] if self._version else []),
+            *([f"--kube-harness-cluster-profile={profile}"] if profile else []),
+            *([f"--kube-harness-cluster-version={self._version}"] if self._version else []),
         ]
         ended = self._call(command, log) in _RAN_TO_THE_END and junit.is_file()
         results = list(read_results(junit, provider)) if ended else []

@@ -1,12 +1,14 @@
 """The recorder against a real API server."""
 
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
 
-from harness import Expect, HarnessError, Inconclusive, gone, manifest, that
+from harness import Expect, HarnessError, Inconclusive, gone, hooks, manifest, that
 from harness.history import Recorder, open_history
 from harness.kube import Api, Unreachable
+from harness.polling import wait_until
 from harness.providers import start
 from harness.providers.base import ClusterRequest
 
@@ -102,3 +104,26 @@ def test_a_burst_is_recorded_whole_and_in_order(api, recorder):
             make_class(api, name)
 
     assert changes(recorder) == [("added", name) for name in names]
+
+
+def test_a_kind_defined_after_the_start_is_recorded_with_no_prompting(api, tmp_path, monkeypatch):
+    plugin = SimpleNamespace(kube_harness_kinds=lambda: [("example.com/v1", "Gadget")])
+    monkeypatch.setattr(hooks, "from_pytest", lambda: [("acme", plugin)])
+    version = {
+        "name": "v1",
+        "served": True,
+        "storage": True,
+        "schema": {"openAPIV3Schema": {"type": "object"}},
+    }
+    names = {"kind": "Gadget", "plural": "gadgets"}
+    spec = {"group": "example.com", "scope": "Cluster", "names": names, "versions": [version]}
+    kind = "apiextensions.k8s.io/v1", "CustomResourceDefinition"
+
+    with Recorder(api, tmp_path / "history.jsonl", kinds=[]) as recorder:
+        definition = api.create(manifest(*kind, "gadgets.example.com", spec=spec))
+        wait_until(lambda: recorder._watchers, "the watch to begin")
+        api.create(manifest("example.com/v1", "Gadget", "one"))
+        api.delete(definition)
+        wait_until(lambda: not api.list(kind[1]), "the definition to go")
+
+        assert changes(recorder) == [("added", "one"), ("deleted", "one")]

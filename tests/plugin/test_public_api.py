@@ -16,7 +16,7 @@ Unsupported behaviour budget burn_cpu container containing deployment disrupted 
 fail_readiness fill_disk fill_inodes gone grow_memory has hold_memory ignore_sigterm limit_range manifest
 needs nominated one_of pod preempted preempts quota ready_after ready_pods replica_set running scheduled
 serve_http spawn_processes that trap_sigterm unschedulable untouched
-pause show work
+pause show work Checker
 Finding FindingKind Step StepContext
 Observation choose_provider parse_quantity predict_preemption scaled
 """

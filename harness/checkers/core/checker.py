@@ -26,7 +26,7 @@ class _Entry(NamedTuple):
 
 
 class Checker(ABC):
-    """Judges one promise. Every subclass defined in a module of `harness.checkers` runs on every history.
+    """Judges one promise. Each subclass that a plugin names, or in this package, runs on every history.
 
     Report each case with `passed`, `remark`, `failed` or `inconclusive`. A checker that met no case has no
     finding: it does not pass.
