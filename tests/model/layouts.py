@@ -1,5 +1,6 @@
 """A few nodes, the pods on them, and one pod that waits, drawn at random."""
 
+from harness.kube.nodes import CORDON_TAINT
 from harness.kube.objects import merged
 from tests.model.objects import container, node, pod
 from tests.rehearse.manifests import HOSTNAME, REQUIRED, ZONE
@@ -24,15 +25,15 @@ def layout(rng, name):
         labels = {"app": rng.choice("ab"), "revision": rng.choice("12")}
         return pod(title, labels, name, **merged(merged({"containers": [main]}, shuns), spec))
 
-    nodes = [
-        node(
-            f"{name}-{index}",
-            merged({"case": name}, {ZONE: maybe(0.9, rng.choice("xy")), "disk": maybe(0.7, "ssd")}),
-            taints=maybe(0.15, [TAINT]) or [],
-            unschedulable=maybe(0.1, True),
+    def any_node(title):
+        labels = merged({"case": name}, {ZONE: maybe(0.9, rng.choice("xy")), "disk": maybe(0.7, "ssd")})
+        taints, cordoned = maybe(0.15, [TAINT]) or [], maybe(0.1, True)
+        # A cordon comes with its taint, or the scheduler would race the controller that adds it.
+        return node(
+            title, labels, taints=[*taints, CORDON_TAINT] if cordoned else taints, unschedulable=cordoned
         )
-        for index in range(rng.randint(1, 3))
-    ]
+
+    nodes = [any_node(f"{name}-{index}") for index in range(rng.randint(1, 3))]
     bound = [
         any_pod(f"bound-{index}", nodeName=rng.choice(nodes)["metadata"]["name"])
         for index in range(rng.randint(0, 5))
