@@ -16,6 +16,7 @@ class Report:
     skipped: dict[str, str] = field(default_factory=dict)  # the reason, by object
     assumptions: list[str] = field(default_factory=list)
     unused_acceptances: list[str] = field(default_factory=list)
+    added_acceptances: list[str] = field(default_factory=list)  # by the change itself
     steps: list[str] = field(default_factory=list)
     workloads: int = 0
     nodes: str = ""

@@ -49,6 +49,7 @@ def _remarks(report: Report) -> dict[str, list[str]]:
         by_reason.setdefault(reason, []).append(name)
     sections = {
         "Accepted": [f"{finding.kind} {finding.object}" for finding in report.accepted],
+        "Acceptances that this change adds": report.added_acceptances,
         "Accepted, but no longer found": report.unused_acceptances,
         "Skipped": [f"{listed(names, most=20)}: {reason}" for reason, names in by_reason.items()],
         "Assumed": sorted(report.assumptions),

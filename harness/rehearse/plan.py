@@ -1,31 +1,37 @@
 """What to rehearse, from the words of a command line. The command and the pytest fixture share them."""
 
 import argparse
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from harness import hooks
+from harness.documents import Document
 from harness.errors import HarnessError
+from harness.rehearse.inputs.tree import Tree
+from harness.rehearse.selection import InputOptions
+from harness.rehearse.settings import FILE_NAME, OPTIONS, Settings, keys_of, read_settings, text_of
 from harness.rehearse.steps.step import Step
 
 FORMATS = ("text", "json", "junit", "markdown")
 
 
 @dataclass(frozen=True, kw_only=True)
-class RehearsalPlan:
-    paths: Sequence[str]
+class RehearsalPlan(InputOptions):
     steps: Sequence[Step]
     nodes: Sequence[str]
-    namespace: str
     accept: Path | None
     output: Path | None
     format: str
     provider: str | None
     profile: str | None
     version: str | None
+    base: Sequence[str] = ()
+    base_ref: str | None = None
+    settings: Settings | None = None
     live: bool = False  # on the profile's nodes and the provider's own kubelets
 
 
@@ -43,7 +49,19 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("paths", nargs="+", metavar="PATH", help="a file, folder, kustomization or snapshot; - is stdin")
+    add(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="a file, folder, chart, kustomization or snapshot; - is stdin",
+    )
+    add("--base", action="append", default=[], metavar="PATH", help="the state before the change")
+    add("--base-ref", metavar="REF", help="take that state from git, at the merge base of REF and HEAD")
+    add("--values", action="append", default=[], metavar="FILE", help="for Helm charts; the last one wins")
+    add("--release", metavar="NAME", help="for Helm charts (default: the chart's name)")
+    add("--exclude", action="append", default=[], metavar="PATTERN", help="files and folders to leave out")
+    add("--config", type=Path, metavar="FILE", help=f"the settings (default: {FILE_NAME}, if it is there)")
+    add("--env", metavar="NAME", help="one of the settings' environments")
     add(
         "--nodes",
         action="append",
@@ -52,7 +70,7 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
         help="a pool of nodes; also takes other resources, name=POOL, label:KEY=VALUE and "
         "taint:KEY=VALUE:EFFECT (default: the input's Node objects, or else nodes that fit the workloads)",
     )
-    add("--namespace", "-n", default="default", help="for objects that name none (default: default)")
+    add("--namespace", "-n", help="for objects that name none (default: default)")
     add("--accept", type=Path, metavar="FILE", help="known findings, which do not fail the run")
     add("--format", choices=FORMATS, default="text")
     add("--output", type=Path, metavar="DIR", help="keep the report, history and timeline there")
@@ -66,7 +84,48 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
             steps.add_argument(
                 f"--{name}", action="append", type=partial(_step, step), dest="steps", default=[], **described
             )
-    return RehearsalPlan(**vars(parser.parse_intermixed_args(words)))
+    given = vars(parser.parse_intermixed_args(words))
+    if given["base"] and given["base_ref"] is not None:
+        parser.error("give --base or --base-ref, not both")
+    file, environment = given.pop("config"), given.pop("env")
+    if file is None and environment is None and not os.path.lexists(FILE_NAME):
+        return RehearsalPlan(**given)
+    file = file or Path(FILE_NAME)
+    settings = read_settings(file, Tree.around(file.parent), environment, choose=not given["paths"])
+    return _with_settings(RehearsalPlan(**given, settings=settings), settings, parser)
+
+
+def _with_settings(plan: RehearsalPlan, settings: Settings, parser: _Parser) -> RehearsalPlan:
+    """An option on the command line replaces its setting."""
+    steps = [_step_in(settings, entry) for entry in settings.items("steps")]
+    plan = replace(plan, steps=plan.steps or steps)
+    for key, option in OPTIONS.items():
+        field, words = (
+            option.replace("-", "_"),
+            [f"--{option}={text_of(each)}" for each in settings.items(key)],
+        )
+        try:
+            value = getattr(parser.parse_args(words), field)
+        except HarnessError as error:
+            raise settings.entries[key].error(str(error)) from None
+        if getattr(plan, field) == parser.get_default(field):
+            plan = replace(plan, **{field: value})
+    return plan
+
+
+def _step_in(settings: Settings, entry: Document) -> Step:
+    if not isinstance(entry.value, dict) or len(entry.value) != 1:
+        raise entry.error("write each step as `- NAME: ARGUMENT`, such as `- drain: all`")
+    # What a plugin's step would do with a stranger's argument is not ours to know.
+    every = hooks.classes("steps", Step)  # type: ignore[type-abstract]
+    ours = {name: step for name, step in every.items() if hooks.plugin_of(step) == hooks.OURS}
+    ((name, argument),) = keys_of(entry, ours).items()
+    text = text_of(argument)
+    try:
+        step = _step(ours[name], text)
+    except HarnessError as error:
+        raise argument.error(str(error)) from None
+    return _step(ours[name], settings.path(argument)) if step._paths else step
 
 
 def _step(step: type[Step], argument: str) -> Step:

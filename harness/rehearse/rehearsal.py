@@ -10,7 +10,7 @@ from harness.kube.objects import Ref
 from harness.rehearse import nodes
 from harness.rehearse.context import StepContext
 from harness.rehearse.findings import Report
-from harness.rehearse.inputs import adaptation, validation
+from harness.rehearse.inputs import adaptation, newer, validation
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest
 from harness.rehearse.judge import Judge
 from harness.rehearse.node_sizing import fitting_pools
@@ -38,6 +38,8 @@ class Rehearsal:
 
     def run(self, start: Bundle, script: Script, pools: Sequence[nodes.Pool]) -> None:
         bundles = [start, *(bundle for _, bundle in script)]
+        taints = [taint for pool in pools for taint in pool.taints]
+        newer.convert(bundles, taints, self._connection.api.version[1], self._report)
         self._prepare(bundles)
         sizes = _most_pods(bundles, script)
         self._report.workloads = len({manifest.ref for manifest in sizes})
@@ -69,9 +71,8 @@ class Rehearsal:
             usable = connection.each(
                 lambda each: validation.validate(connection.api, each, report), bundle.built_in
             )
-            bundle.without(
-                [manifest for manifest, kept in zip(bundle.built_in, usable, strict=True) if not kept]
-            )
+            bundle.unplayed += [each for each, kept in zip(bundle.built_in, usable, strict=True) if not kept]
+            bundle.without(bundle.unplayed)
             adaptation.adapt(bundle, report)
         prerequisites.create_prerequisites(connection, bundles, report)
 

@@ -1,20 +1,17 @@
 """From a plan to a report."""
 
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.history import History, HistoryWriter, Record, open_history
-from harness.rehearse.accepted import apply_accepted, read_accepted
+from harness.rehearse.accepted import apply_accepted
 from harness.rehearse.control_plane import start_cluster
 from harness.rehearse.findings import Report
 from harness.rehearse.formats import SUFFIXES, render
-from harness.rehearse.inputs.intake import bundle_of
-from harness.rehearse.inputs.manifest import Bundle
-from harness.rehearse.inputs.sources import STANDARD_INPUT, read_source
 from harness.rehearse.nodes import parse_pool
 from harness.rehearse.plan import RehearsalPlan
+from harness.rehearse.reading import read_inputs
 from harness.rehearse.rehearsal import Rehearsal
 from harness.rehearse.simulation.view import is_own
 from harness.terminal import progress
@@ -23,33 +20,15 @@ from harness.terminal import progress
 def rehearse(plan: RehearsalPlan) -> Report:
     report = Report(steps=list(map(str, plan.steps)))
     pools = list(map(parse_pool, plan.nodes))
-    acceptances = read_accepted(plan.accept) if plan.accept else []
-    changes = [path for step in plan.steps for path in step._paths]
-    if [*plan.paths, *changes].count(STANDARD_INPUT) > 1:
-        raise HarnessError("standard input can be read only once")
-    otherwise_used = [Path(path).resolve() for path in (*changes, plan.accept, plan.output) if path]
-
-    def read(paths: Sequence[str]) -> Bundle:
-        documents = [
-            each
-            for path in paths
-            for each in read_source(path, leaving=otherwise_used, skipped=report.skipped)
-        ]
-        bundle = bundle_of(documents, plan.namespace, report)
-        if paths and not (bundle.built_in or bundle.custom):  # such as a failed `helm template` in a pipe
-            raise HarnessError(f"there is no Kubernetes object in {', '.join(paths)}")
-        return bundle
-
-    start = read(plan.paths)
-    script = [(step, read(step._paths)) for step in plan.steps]
+    inputs = read_inputs(plan, report)
     if plan.output:
         _make_directory(plan.output)
     with tempfile.TemporaryDirectory(prefix="kube-harness-") as scratch:
         history = Path(scratch) / "history.jsonl"
         with start_cluster(plan, history) as (connection, kubelets):
             report.kubernetes = connection.api.version_text
-            Rehearsal(connection, kubelets, report).run(start, script, pools)
-        apply_accepted(report, acceptances)
+            Rehearsal(connection, kubelets, report).run(inputs.head, inputs.script, pools)
+        apply_accepted(report, inputs.acceptances)
         if plan.output:
             _keep(report, open_history(history), plan.output)
     return report

@@ -16,6 +16,7 @@ _DEFAULT_KUBERNETES = "1.34"
 _PINS = {
     "cni-plugins": "1.3.0",
     "etcd": "3.4.16",
+    "kubernetes-helm": "4.2.0",
     "kubernetes-kind": "0.31.0",
     "runc": "1.4.1",
 }

@@ -14,7 +14,7 @@ from harness.kube.objects import Ref
 from harness.model.node_filters import selects_node
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.intake import bundle_of
-from harness.rehearse.inputs.sources import read_source
+from harness.rehearse.inputs.sources import Reader, Source
 from harness.rehearse.node_sizing import fitting_pools
 from harness.rehearse.nodes import nodes_of, parse_pool
 from harness.rehearse.plan import parse_plan
@@ -137,20 +137,20 @@ def test_a_folder_gives_its_manifests_and_no_more(tmp_path):
         (tmp_path / name).write_text(POD)
     (tmp_path / "values.yaml").write_text("replicas: 3")
     (tmp_path / "deep/loop").symlink_to(tmp_path)
-    skipped = {}
-    documents = read_source(str(tmp_path), leaving=[tmp_path / "change.yaml"], skipped=skipped)
+    documents = Reader(leaving=[tmp_path / "change.yaml"]).read(Source(str(tmp_path)))
     assert [each.source for each in documents] == [f"{tmp_path}/a.yaml", f"{tmp_path}/deep/b.YML"]
-    assert list(skipped) == [f"{tmp_path}/values.yaml"]
+    Reader().bundle([Source(str(tmp_path))], report := Report())
+    assert list(report.skipped) == [f"{tmp_path}/values.yaml"]
 
 
 @pytest.mark.parametrize(
     "text", ["resources: [example.invalid/org/repo]", "patches: [{path: 'https://example.invalid/p'}]"]
 )
 def test_a_remote_part_of_a_kustomization_is_refused_before_kustomize_runs(tmp_path, monkeypatch, text):
-    monkeypatch.setattr("subprocess.run", lambda *_, **__: pytest.fail("kustomize ran"))
+    monkeypatch.setattr("subprocess.Popen", lambda *_, **__: pytest.fail("kustomize ran"))
     (tmp_path / "kustomization.yaml").write_text(text)
     with pytest.raises(HarnessError, match=r"kustomization.yaml:1: .* fetches nothing"):
-        read_source(str(tmp_path), leaving=[], skipped={})
+        Reader().read(Source(str(tmp_path)))
 
 
 @pytest.mark.live
@@ -160,7 +160,7 @@ def test_a_kustomization_is_built(tmp_path):
     write(tmp_path / "base/web.yaml", Scene("shop", 0).deployment("web", 1))
     (tmp_path / "base/kustomization.yaml").write_text("resources: [web.yaml]")
     (tmp_path / "kustomization.yaml").write_text("resources: [base]\nreplicas: [{name: web, count: 7}]")
-    (built,) = read_source(str(tmp_path), leaving=[], skipped={})
+    (built,) = Reader().read(Source(str(tmp_path)))
     assert built.value["spec"]["replicas"] == 7
     assert built.where() == f"{tmp_path}/base/web.yaml:1"
 

@@ -20,7 +20,6 @@ _NEEDS_ANOTHER_CONTROLLER = {
 }
 _BOOKKEEPING = ("kubectl.kubernetes.io/last-applied", "deprecated.daemonset.", "pv.kubernetes.io/")
 _ALLOCATED_TO_A_SERVICE = ("clusterIPs", "ipFamilies", "ipFamilyPolicy", "healthCheckNodePort")
-_TEST_HOOKS = {"test", "test-success", "test-failure", "pre-delete", "post-delete"}
 
 
 def make_presentable(manifest: Manifest) -> None:
@@ -75,9 +74,6 @@ def autoscaler_bounds(bundle: Bundle) -> dict[Ref, tuple[int, int]]:
 
 
 def _reason_to_skip(manifest: Manifest) -> str | None:
-    hooks = dig(manifest.body, "metadata", "annotations", "helm.sh/hook") or ""
-    if hooks and _TEST_HOOKS.issuperset(hook.strip() for hook in hooks.split(",")):
-        return "a Helm hook that an install or upgrade does not run"
     endings = [each for each in manifest.status.get("conditions") or () if dig(each, "status") == "True"]
     if manifest.kind == "Job" and any(each.get("type") in ("Complete", "Failed") for each in endings):
         return "it has finished"

@@ -1,7 +1,10 @@
 """Documents become manifests: lists are opened, server fields dropped and old versions converted."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePath
 from typing import Any
 
 from harness.documents import Document
@@ -10,17 +13,17 @@ from harness.kube.objects import Json, Ref, dig
 from harness.kube.quantity import parse_quantity
 from harness.kube.resources import WELL_KNOWN
 from harness.rehearse.findings import Report
-from harness.rehearse.inputs.manifest import Bundle, Manifest
+from harness.rehearse.inputs import encrypted
+from harness.rehearse.inputs.kinds import group_of, is_custom, meant_version
+from harness.rehearse.inputs.manifest import Bundle, Manifest, template_of
 
 MAX_OBJECTS = 50_000
 SNAPSHOT = {"apiVersion": "kube-harness/v1", "kind": "Snapshot"}
 
-_DOTTED_GROUPS = (
-    "admissionregistration apiextensions apiregistration certificates coordination discovery events "
-    "flowcontrol.apiserver networking node rbac.authorization resource scheduling storage"
-)
-_BUILT_IN_GROUPS = {"", "apps", "autoscaling", "batch", "extensions", "policy"} | {
-    f"{group}.k8s.io" for group in _DOTTED_GROUPS.split()
+_LONGEST_PREFIX = 58  # of a generated name; the API server cuts it there too
+_UNRUN_HOOKS = {"test", "test-success", "test-failure", "pre-delete", "post-delete"} | {
+    "pre-rollback",
+    "post-rollback",
 }
 # Versions that are no longer served, but whose fields mean the same in today's.
 _CONVERTED = {
@@ -45,24 +48,82 @@ _FREE_FORM = ("labels", "annotations", "data", "stringData", "matchLabels", "nod
 
 def bundle_of(documents: Iterable[Document], namespace: str, report: Report) -> Bundle:
     """`namespace` is for objects that name none."""
+    return bundle_of_sources([(documents, namespace)], report)
+
+
+def bundle_of_sources(
+    sources: Iterable[tuple[Iterable[Document], str]], report: Report, earlier: Sequence[Bundle] = ()
+) -> Bundle:
+    """Generated names are chosen so that no `earlier` bundle has them."""
     bundle = Bundle()
-    known: dict[tuple[str, Ref], Manifest] = {}
-    for count, document in enumerate(item for each in documents for item in _items(each)):
+    manifests: list[Manifest] = []
+    items = ((item, namespace) for group, namespace in sources for each in group for item in _items(each))
+    for count, (document, namespace) in enumerate(items):
         if count >= MAX_OBJECTS:
             raise HarnessError(f"{document.source}: the input holds more than {MAX_OBJECTS:,} objects")
-        manifest = _manifest(document, namespace)
-        group = manifest.body["apiVersion"].rpartition("/")[0]
-        first = known.setdefault((group, manifest.ref), manifest)
-        if group not in _BUILT_IN_GROUPS and "." in group:
+        if encrypted.is_encrypted(document.value):
+            manifests += _in_the_clear(document, namespace, bundle, report)
+        else:
+            manifests.append(_manifest(document, namespace))
+    _generate_names(manifests, [manifest for each in earlier for manifest in each.manifests])
+    defined = {
+        str(dig(each.body, "spec", "group")) for each in manifests if each.kind == "CustomResourceDefinition"
+    }
+    known: dict[tuple[str, Ref], Manifest] = {}
+    for manifest in manifests:
+        version = manifest.body["apiVersion"]
+        if group_of(version) not in defined and (meant := meant_version(version, manifest.kind)):
+            raise manifest.document.error(
+                f"{manifest.kind} is not served as {version}; write {meant}", "apiVersion"
+            )
+        if _is_unrun_hook(manifest):
+            report.skipped[str(manifest.ref)] = "a Helm hook that an install or upgrade does not run"
+        elif is_custom(version):
             bundle.custom.append(manifest)
             report.skipped[str(manifest.ref)] = "a custom resource; its operator is not run"
-        elif first is manifest:
+        elif (first := known.setdefault((group_of(version), manifest.ref), manifest)) is manifest:
             _convert(manifest, report)
             _check_values(manifest)
             bundle.built_in.append(manifest)
-        elif first.document.value != document.value:
+        elif first.document.value != manifest.document.value:
             _merge_repeat(first, manifest, report)
     return bundle
+
+
+def _in_the_clear(document: Document, namespace: str, bundle: Bundle, report: Report) -> list[Manifest]:
+    obj = document.value
+    if not (encrypted.hides_identity(obj) or encrypted.hides_spec(obj)):
+        return [_manifest(replace(document, value=encrypted.in_the_clear(obj)), namespace)]
+    if encrypted.holds_only_data(obj):
+        report.skipped[document.where()] = "a Secret whose name is encrypted, so no quota counts it"
+    else:
+        report.skipped[document.where()] = "it is encrypted with SOPS, so what it makes is not covered"
+        ref = Ref("", "Encrypted", f"{PurePath(document.source).name}-{len(bundle.unplayed) + 1}")
+        bundle.unplayed.append(Manifest(obj | {"metadata": {"name": ref.name}}, document, ref))
+    return []
+
+
+def _generate_names(manifests: list[Manifest], earlier: list[Manifest]) -> None:
+    """`migrate-` gives migrate, migrate-2 and so on, in an order that a new image does not alter."""
+
+    def containers(manifest: Manifest) -> str:
+        found = dig(template_of(manifest.body), "spec", "containers")
+        return str([dig(each, "name") for each in found] if isinstance(found, list) else "")
+
+    taken = {manifest.ref for manifest in (*earlier, *(each for each in manifests if not each.generated))}
+    numbers: Counter[Ref] = Counter()
+    for manifest in sorted((each for each in manifests if each.generated), key=containers):
+        plain = manifest.ref
+        while manifest.ref in taken:
+            numbers[plain] += 1
+            manifest.ref = plain._replace(name=f"{plain.name}-{numbers[plain] + 1}")
+        manifest.body["metadata"]["name"] = manifest.ref.name
+        taken.add(manifest.ref)
+
+
+def _is_unrun_hook(manifest: Manifest) -> bool:
+    hooks = str(dig(manifest.body, "metadata", "annotations", "helm.sh/hook") or "")
+    return _UNRUN_HOOKS.issuperset(hook.strip() for hook in hooks.split(","))
 
 
 def _merge_repeat(first: Manifest, second: Manifest, report: Report) -> None:
@@ -116,8 +177,9 @@ def _manifest(document: Document, namespace: str) -> Manifest:
     metadata = body.setdefault("metadata", {})
     if not isinstance(metadata, dict):
         raise document.error("metadata must be a map", "metadata")
-    if "name" not in metadata and isinstance(metadata.get("generateName"), str):
-        metadata["name"] = metadata["generateName"].rstrip("-.")
+    generated = not metadata.get("name") and isinstance(metadata.get("generateName"), str)
+    if generated:
+        metadata["name"] = metadata["generateName"][:_LONGEST_PREFIX].rstrip("-.")
     if "name" not in metadata:
         hint = _misspelling("name", metadata) or _misspelling("metadata", document.value)
         raise document.error(f"this {body['kind']} has no metadata.name{hint}", "metadata")
@@ -139,7 +201,7 @@ def _manifest(document: Document, namespace: str) -> Manifest:
     owner = _controller(metadata.get("ownerReferences"))
     for key in _SERVER_METADATA.split():
         metadata.pop(key, None)
-    return Manifest(body, document, Ref.of(body), dumped, status, owner)
+    return Manifest(body, document, Ref.of(body), dumped, status, owner, generated)
 
 
 def _check_name(document: Document, name: Any, key: str) -> None:

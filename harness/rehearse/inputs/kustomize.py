@@ -1,55 +1,189 @@
-"""Building a kustomization with kubectl, from local files alone."""
+"""Building a kustomization with kubectl, from the repository's files alone.
 
-import re
+kustomize fetches any address that it is given in place of a file. So it builds a copy, in which every
+kustomization is written as we read it, and every path is one that we checked.
+"""
+
+import json
+import os
 import shutil
-import subprocess
-from collections.abc import Iterator
-from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-from harness.clock import scaled
-from harness.documents import Document, parse_documents, read_documents
+from harness.documents import Document, parse_documents
 from harness.errors import HarnessError
 from harness.kube.objects import dig
+from harness.rehearse.inputs.kustomize_origins import Layers
+from harness.rehearse.inputs.renderer import Stage
+from harness.rehearse.inputs.tracing import Keys, Traced, traced, value_at
+from harness.rehearse.inputs.tree import Tree, real
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
-_BUILD_SECONDS = 120
-_INCLUDING = ("resources", "bases", "components")
-_PLUGINS = ("generators", "transformers", "validators")
-# Keys whose values kustomize opens, and would fetch if they were addresses.
-_OPENED = {*_INCLUDING, *_PLUGINS, "path", "paths", "files", "envs", "env", "crds", "configurations"} | {
-    "patchesStrategicMerge",
-    "targetFilePath",
-}
-_ADDRESS = re.compile(r"^([^\n=]*=)?(https?|ssh|git|file)://", re.IGNORECASE)
+_MAX_DEPTH = 50
+# kustomize reads its keys without regard to case.
+_INCLUDING = {"resources", "bases", "components"}
+_PLUGINS = {"generators", "transformers", "validators"}
+_PATCHES = {"patches", "patchesjson6902", "patchesstrategicmerge"}
+_HELM = {"helmcharts", "helmchartinflationgenerator"}
+_FILES = {"path", "paths", "files", "envs", "env", "crds", "configurations", "targetfilepath"}
+_HOLDING_FILES = {*_PATCHES, "openapi", "replacements", "configmapgenerator", "secretgenerator"}
+_ADVICE = "pipe in `kustomize build`, as in `kubectl kustomize FOLDER | kube-harness rehearse -`"
 
 
 def file_in(folder: Path) -> Path | None:
     return next((folder / name for name in FILE_NAMES if (folder / name).is_file()), None)
 
 
-def build(folder: Path) -> list[Document]:
-    originals = list(_local_resources(folder, set()))
-    try:
-        run = subprocess.run(
-            [_kubectl(), "kustomize", str(folder.absolute())],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=scaled(_BUILD_SECONDS),
-            env={"PATH": ""},  # so that it finds neither git nor helm
+class Kustomization:
+    def __init__(self, folder: Path, tree: Tree, stage: Stage) -> None:
+        self.folder = folder
+        self.used: set[Path] = set()  # every file that it reads, and every folder that it includes
+        self.resources: dict[Path, list[Traced]] = {}  # the files of objects, but for those of components
+        self.skipped: dict[str, str] = {}
+        self._tree, self._stage = tree, stage
+        self._layers = Layers()
+        self._numbers = count()
+        self._ours = f".{stage.root.name}"  # a folder whose name no repository can know
+        self._root = self._copy(real(folder), [], shared=False)
+
+    @property
+    def is_component(self) -> bool:
+        return bool(dig(self._root.value, "kind") == "Component")
+
+    def build(self) -> list[Traced]:
+        layers = self._layers.documents
+        return [
+            traced(each, self._layers.origin(each.value), layers) for each in self._run(real(self.folder))
+        ]
+
+    def _run(self, folder: Path) -> list[Document]:
+        try:
+            built = self._stage.run("kustomize", [_kubectl(), "kustomize", str(self._staged(folder))])
+        except HarnessError as error:
+            message = str(error).replace(str(self._staged(self._tree.root)), self._tree.name(self._tree.root))
+            raise HarnessError(message) from None
+        return parse_documents(built, f"<kubectl kustomize {self._tree.name(folder)}>")
+
+    def _staged(self, path: Path) -> Path:
+        return self._stage.root / "files" / path.relative_to(path.anchor)
+
+    def _copy(self, folder: Path, above: list[Path], *, shared: bool) -> Traced:
+        path = file_in(folder)
+        documents = self._tree.documents(path) if path else []
+        if not path or not documents or not isinstance(documents[0].value, dict):
+            raise HarnessError(f"{self._tree.name(folder)} has no kustomization.yaml, or an empty one")
+        document = documents[0]
+        if folder in above or len(above) > _MAX_DEPTH:
+            raise document.error(f"it includes itself, or is more than {_MAX_DEPTH} levels deep")
+        if real(path) in self.used and self._staged(path).exists():
+            return document
+        self.used |= {real(path), *([folder] if above else [])}
+        checked = {}
+        for key, value in document.value.items():
+            name = key.casefold()
+            entries = [(key, index) for index in range(len(value) if isinstance(value, list) else 0)]
+            if name in _HELM and value:
+                raise document.error(f"{key} would run helm and fetch charts; {_ADVICE}", key)
+            if name in _INCLUDING and entries:
+                common = shared or name == "components"
+                value = [self._include(document, at, [*above, folder], shared=common) for at in entries]
+            elif name in _PLUGINS and entries:
+                value = [each for at in entries for each in self._plugins(document, at, [*above, folder])]
+            else:
+                value = self._with_files(document, (key,), folder)
+            checked[key] = value
+        self._layers.add_kustomization(document, lambda entry: self._patch(folder, entry))
+        self._stage.put(self._staged(path), json.dumps(checked, ensure_ascii=False).encode(errors="replace"))
+        return document
+
+    def _include(self, document: Document, keys: Keys, above: list[Path], *, shared: bool) -> str:
+        folder = above[-1]
+        target = self._target(document, keys, folder, str(value_at(document.value, keys)))
+        if target.is_dir():
+            self._copy(target, above, shared=shared)
+            return f"./{os.path.relpath(target, folder)}"
+        objects = self._tree.documents(target)  # which also puts it under our limits
+        self._layers.add_resources(objects)
+        if not shared:
+            self.resources[target] = objects
+        return self._file(folder, target, target.name)
+
+    def _plugins(self, document: Traced, keys: Keys, above: list[Path]) -> list[str]:
+        """Only kustomize's own. Their settings can name files too, and can themselves be built."""
+        folder, entry = above[-1], str(value_at(document.value, keys))
+        settings: list[Document]
+        if _is_inline(entry):
+            settings = parse_documents(entry, document.where(*keys))
+        elif (target := self._target(document, keys, folder, entry)).is_dir():
+            self._copy(target, above, shared=True)
+            settings = self._run(target)
+        else:
+            settings = list(self._tree.documents(target))
+        kept = []
+        for each in settings:
+            kind = str(dig(each.value, "kind"))
+            if kind == "ksops":
+                self.skipped[document.where(*keys)] = "Secrets that KSOPS decrypts; it is not run"
+            elif (
+                dig(each.value, "apiVersion") != "builtin" or kind.startswith("Helm") or kind.endswith("List")
+            ):
+                raise document.error(f"the plugin {kind} would run a program; {_ADVICE}", *keys)
+            else:
+                checked = {key: self._with_files(each, (key,), folder) for key in each.value}
+                kept.append(f"./{self._ours}/{next(self._numbers)}.json")
+                self._stage.put(self._staged(folder / kept[-1]), json.dumps(checked).encode())
+        return kept
+
+    def _with_files(self, document: Document, keys: Keys, folder: Path) -> Any:
+        """The value at `keys`, with each file that it names copied, and named as the copy is."""
+        value, names = value_at(document.value, keys), [k.casefold() for k in keys if isinstance(k, str)]
+        if isinstance(value, list):
+            return [self._with_files(document, (*keys, index), folder) for index in range(len(value))]
+        if isinstance(value, dict) and len(names) == 1 and names[0] in _HOLDING_FILES:
+            return {key: self._with_files(document, (*keys, key), folder) for key in value}
+        if not (value and isinstance(value, str) and names[-1] in {*_FILES, "patchesstrategicmerge"}):
+            return value
+        if names[-1] in ("paths", "patchesstrategicmerge") and _is_inline(value):
+            return value
+        key, equals, entry = value.rpartition("=") if names[-1] == "files" else ("", "", value)
+        return (
+            key + equals + self._file(folder, self._target(document, keys, folder, entry), Path(entry).name)
         )
-    except subprocess.TimeoutExpired:
-        raise HarnessError(f"kustomize did not finish building {folder}") from None
-    if run.returncode != 0:
-        raise HarnessError(f"kustomize cannot build {folder}: {run.stderr.decode(errors='replace').strip()}")
-    by_identity = {_identity(original.value): original for original in originals}
-    # Where an object kept its name, messages can point at the file that it came from.
-    return [
-        replace(by_identity.get(_identity(built.value), built), value=built.value)
-        for built in parse_documents(run.stdout, f"<kubectl kustomize {folder}>")
-    ]
+
+    def _target(self, document: Document, keys: Keys, folder: Path, entry: str) -> Path:
+        path = folder / entry
+        try:
+            if Path(entry).is_absolute():
+                raise HarnessError(f"{entry} is an absolute path; write it relative to the kustomization")
+            if not self._tree.is_repository and os.path.isdir(path) and file_in(path):  # noqa: PTH112
+                self._tree.extend(path)
+            target = self._tree.admit(path)
+        except HarnessError as error:
+            raise type(error)(f"{document.where(*keys)}: {error}") from None
+        if not os.path.exists(target):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+            raise document.error(
+                f"{entry} is not a local file or folder, and a rehearsal fetches nothing; "
+                f"if it is remote, {_ADVICE}",
+                *keys,
+            )
+        self.used.add(target)
+        return target
+
+    def _file(self, folder: Path, target: Path, name: str) -> str:
+        """Flux lets a kustomization name files outside its folder, and kubectl does not. So they move in."""
+        at_home = target.is_relative_to(folder) and target.name == name and name not in FILE_NAMES
+        entry = target.relative_to(folder) if at_home else Path(self._ours, str(next(self._numbers)), name)
+        self._stage.put(self._staged(folder / entry), self._tree.content(target))
+        return f"./{entry}"
+
+    def _patch(self, folder: Path, entry: str) -> list[Traced]:
+        return self._tree.documents(real(folder / entry))
+
+
+def _is_inline(entry: str) -> bool:
+    return "\n" in entry or entry.startswith("{")
 
 
 def _kubectl() -> str:
@@ -61,51 +195,3 @@ def _kubectl() -> str:
     if found := shutil.which("kubectl"):
         return found
     raise HarnessError("a kustomization needs kubectl on PATH; or pipe in `kustomize build`")
-
-
-def _identity(value: Any) -> tuple[str, str]:
-    return str(dig(value, "kind")), str(dig(value, "metadata", "name"))
-
-
-def _local_resources(folder: Path, seen: set[Path]) -> Iterator[Document]:
-    """Read all that a kustomization includes, which puts it under our limits, and refuse what is remote."""
-    path = file_in(folder)
-    if path is None or path.resolve() in seen:
-        return
-    seen.add(path.resolve())
-    for kustomization in read_documents(path):
-        _refuse_addresses(kustomization, kustomization.value, ())
-        for key in (*_INCLUDING, *_PLUGINS):
-            entries = dig(kustomization.value, key)
-            for index in range(len(entries) if isinstance(entries, list) else 0):
-                for document in _entry(kustomization, key, index, folder, seen):
-                    if key in _PLUGINS:
-                        _refuse_addresses(document, document.value, ())
-                    yield document
-
-
-def _entry(kustomization: Document, key: str, index: int, folder: Path, seen: set[Path]) -> list[Document]:
-    entry = str(kustomization.value[key][index])
-    if "\n" in entry:
-        return parse_documents(entry, kustomization.where(key, index))
-    if (folder / entry).is_dir():
-        return list(_local_resources(folder / entry, seen))
-    if (folder / entry).is_file():
-        return read_documents(folder / entry)
-    raise _not_local(kustomization, entry, (key, index))
-
-
-def _refuse_addresses(document: Document, value: Any, keys: tuple[str | int, ...]) -> None:
-    if isinstance(value, dict | list):
-        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            _refuse_addresses(document, inner, (*keys, key))
-    elif _ADDRESS.match(str(value)) and _OPENED.intersection(keys[-2:]):
-        raise _not_local(document, value, keys)
-
-
-def _not_local(document: Document, entry: str, keys: tuple[str | int, ...]) -> HarnessError:
-    return document.error(
-        f"{entry} is not a local file or folder, and a rehearsal fetches nothing; "
-        "if it is remote, use `kubectl kustomize FOLDER | kube-harness rehearse -`",
-        *keys,
-    )

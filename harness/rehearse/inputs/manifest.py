@@ -20,6 +20,8 @@ class Manifest:
     dumped: bool = False  # it was read from a cluster
     status: Json = field(default_factory=dict)
     owner: Json | None = None  # the reference to its controller
+    generated: bool = False  # it has only a generateName, so each apply makes another
+    not_covered: list[str] = field(default_factory=list)  # fields that matter, of a later Kubernetes
 
     @property
     def kind(self) -> str:
@@ -38,6 +40,13 @@ class Manifest:
 class Bundle:
     built_in: list[Manifest] = field(default_factory=list)
     custom: list[Manifest] = field(default_factory=list)
+    unplayed: list[Manifest] = field(default_factory=list)  # encrypted, or of a kind that is not served
+    unread: dict[str, str] = field(default_factory=dict)  # a digest of each file that gave no object
+    charts: int = 0
+
+    @property
+    def manifests(self) -> list[Manifest]:
+        return [*self.built_in, *self.custom, *self.unplayed]
 
     def of(self, *kinds: str) -> list[Manifest]:
         """The objects of these kinds, in the order of the kinds."""

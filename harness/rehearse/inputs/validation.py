@@ -11,8 +11,10 @@ from typing import Any
 from harness.errors import HarnessError
 from harness.kube import Api, ApiError, Json
 from harness.kube.objects import dig
-from harness.kube.resources import WELL_KNOWN, group_path
+from harness.kube.resources import group_path
 from harness.rehearse.findings import Report
+from harness.rehearse.inputs import newer
+from harness.rehearse.inputs.kinds import KINDS, SINCE
 from harness.rehearse.inputs.manifest import WORKLOADS, Manifest
 from harness.wording import listed
 
@@ -42,11 +44,17 @@ def validate(api: Api, manifest: Manifest, report: Report) -> bool:
     """Raise if the manifest is malformed. False means that it is to be left out, and the report says why."""
     if not _is_served(api, manifest):
         report.skipped[str(manifest.ref)] = f"{manifest.body['apiVersion']} is not served by this Kubernetes"
+        if since := SINCE.get((manifest.body["apiVersion"], manifest.kind)):
+            report.skipped[str(manifest.ref)] = f"it needs Kubernetes 1.{since}, so its effect is not covered"
         return manifest.kind == "HorizontalPodAutoscaler" and _has_usable_floor(manifest, report)
     try:
-        api.create(_specimen(manifest), dry_run=True)
+        stored = api.create(_specimen(manifest), dry_run=True)
+        newer.note_dropped(manifest, stored["template"] if manifest.kind == "Pod" else stored, report)
     except ApiError as error:
         unknown = _UNKNOWN_FIELD.findall(error.message) if error.status == 400 else []
+        later = [keys for p in unknown if newer.excuse(manifest, tuple(keys := _keys(manifest, p)), report)]
+        if later and all(_drop(manifest.body, keys) for keys in later):
+            return validate(api, manifest, report)
         if manifest.dumped and unknown and all(_drop(manifest.body, _keys(manifest, p)) for p in unknown):
             names = listed(path.rpartition(".")[2] for path in unknown)
             report.assume(f"Fields that this Kubernetes does not know were dropped from a dump: {names}.")
@@ -82,13 +90,13 @@ def _is_served(api: Api, manifest: Manifest) -> bool:
     try:
         resource = api.resource(manifest.kind, version)
     except ApiError:
-        if re.search(r"v\d+(alpha|beta)\d+$", version):
+        if re.search(r"v\d+(alpha|beta)\d+$", version) or (version, manifest.kind) in SINCE:
             return False
         try:
             kinds = [entry["kind"] for entry in api.request("GET", group_path(version))["resources"]]
         except ApiError:
             raise manifest.document.error(f"there is no API version {version}", "apiVersion") from None
-        close = difflib.get_close_matches(manifest.kind, [*kinds, *WELL_KNOWN], n=1)
+        close = difflib.get_close_matches(manifest.kind, [*kinds, *KINDS], n=1)
         hint = f"; did you mean {close[0]}?" if close else ""
         raise manifest.document.error(f"{version} has no kind {manifest.kind}{hint}", "kind") from None
     if not resource.namespaced:

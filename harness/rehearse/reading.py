@@ -1,0 +1,72 @@
+"""All that a rehearsal reads, before any cluster starts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.rehearse.accepted import Acceptance, annotated, mark_added, read_accepted
+from harness.rehearse.base import Base, read_base
+from harness.rehearse.findings import Report
+from harness.rehearse.inputs.manifest import Bundle
+from harness.rehearse.inputs.sources import NO_OBJECT, STANDARD_INPUT, Reader, Source
+from harness.rehearse.inputs.tree import real
+from harness.rehearse.plan import RehearsalPlan
+from harness.rehearse.selection import exclusions_of, source_of, sources_of
+from harness.rehearse.steps.step import Step
+from harness.wording import counted
+
+
+@dataclass
+class Inputs:
+    head: Bundle  # what the PATHs hold
+    script: list[tuple[Step, Bundle]]  # each step, with the objects that it applies
+    base: Base | None
+    acceptances: list[Acceptance]
+
+    @property
+    def unread_changes(self) -> list[str]:
+        """Files that gave no object, and that the change adds or edits. Another tool may use them."""
+        if not (self.base and self.base.bundle):
+            return []
+        before = set(self.base.bundle.unread.values())
+        return [name for name, digest in self.head.unread.items() if digest not in before]
+
+
+def read_inputs(plan: RehearsalPlan, report: Report) -> Inputs:
+    settings = plan.settings
+    acceptances = read_accepted(plan.accept) if plan.accept else []
+    sources = sources_of(plan, settings)
+    if not sources:
+        raise HarnessError("name a PATH to rehearse, or give `paths` in .kube-harness.yaml")
+    changes = [path for step in plan.steps for path in step._paths]
+    if [*plan.paths, *plan.base, *changes].count(STANDARD_INPUT) > 1:
+        raise HarnessError("standard input can be read only once")
+    used = (*changes, *plan.base, plan.accept, plan.output, settings and settings.file)
+    leaving = [real(Path(path)) for path in used if path]
+    bundles: list[Bundle] = []
+
+    def read(sources: list[Source], *, may_be_empty: bool = False) -> Bundle:
+        reader = Reader(exclude=exclusions_of(plan, settings), leaving=leaving, kubernetes=plan.version)
+        bundle = reader.bundle(sources, report, earlier=bundles)
+        if sources and not (bundle.manifests or may_be_empty):  # such as a failed `helm template` in a pipe
+            raise HarnessError(f"there is no Kubernetes object in {', '.join(each.path for each in sources)}")
+        bundles.append(bundle)
+        return bundle
+
+    base = read_base(plan, report)
+    removed = {path for path in base.paths if not Path(path).exists()} if base else set()
+    # Git keeps no empty folder, so a change may remove a PATH. A pipe that gave nothing is still a fault.
+    may_be_empty = bool(base and base.paths) and STANDARD_INPUT not in plan.paths
+    head = read([each for each in sources if each.path not in removed], may_be_empty=may_be_empty)
+    script = [(step, read([source_of(path, plan, settings) for path in step._paths])) for step in plan.steps]
+    if plan.values and not any(bundle.charts for bundle in bundles):
+        raise HarnessError("--values is for a Helm chart, and the input has none")
+    if strays := sum(reason == NO_OBJECT for reason in report.skipped.values()):
+        report.assume(f"Passed over, as not for Kubernetes: {counted(strays, 'file')}.")
+
+    acceptances += [*(settings.acceptances if settings else ()), *annotated(head)]
+    if base:
+        acceptances = mark_added(acceptances, base.acceptances)
+        report.added_acceptances = [str(each) for each in acceptances if each.added]
+    acceptances += [each for _, bundle in script for each in annotated(bundle)]
+    return Inputs(head, script, base, acceptances)
