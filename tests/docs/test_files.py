@@ -9,6 +9,8 @@ from harness.faults.schedule import read_schedule
 from harness.history import open_history
 from harness.providers.profile import load_profile
 from harness.rehearse.accepted import read_accepted
+from harness.rehearse.plan import parse_plan
+from harness.rehearse.selection import sources_of
 from tests.docs.manual import ROOT, blocks, each
 
 
@@ -18,6 +20,11 @@ def profile(path):
 
 def accepted_findings(path):
     assert read_accepted(path)
+
+
+def settings(path):
+    plan = parse_plan(["--config", str(path), "--env", "prod"])
+    assert sources_of(plan, plan.settings)
 
 
 def schedule(path):
@@ -47,6 +54,7 @@ def usage_note(path):
 
 # By a piece of text that only that sort of file has. Anything else must be a profile.
 READERS = {
+    "environments:": settings,
     "accepted:": accepted_findings,
     '"rounds"': schedule,
     "kube-harness-history": history,
