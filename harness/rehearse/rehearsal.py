@@ -5,7 +5,7 @@ from typing import Any
 
 from harness import hooks
 from harness.errors import Inconclusive
-from harness.findings import START
+from harness.findings import START, Finding
 from harness.kube.objects import Ref
 from harness.rehearse import nodes
 from harness.rehearse.context import StepContext
@@ -14,6 +14,7 @@ from harness.rehearse.inputs import adaptation, newer, validation
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest
 from harness.rehearse.judge import Judge
 from harness.rehearse.node_sizing import fitting_pools
+from harness.rehearse.scenario import Scenario, Script
 from harness.rehearse.simulation import prerequisites
 from harness.rehearse.simulation.barriers import Barriers
 from harness.rehearse.simulation.connection import Connection
@@ -23,11 +24,16 @@ from harness.rehearse.simulation.settling import MAX_PODS, Settler
 from harness.rehearse.steps.step import Step
 from harness.terminal import progress
 
-Script = Sequence[tuple[Step, Bundle]]  # each with the manifests at its paths
-
 
 class Rehearsal:
-    def __init__(self, connection: Connection, kubelets: Kubelets, report: Report) -> None:
+    def __init__(
+        self, connection: Connection, kubelets: Kubelets, report: Report, choices: Sequence[int] = ()
+    ) -> None:
+        """`choices` says which alternative to take at each step that has some. Past them, it is the first."""
+        self.forks: list[int] = []  # how many alternatives each such step had
+        self._choices = choices
+        self._taken: list[str] = []
+        self._after: dict[str, str] = {}  # the alternatives taken before a step
         self._connection = connection
         self._view = connection.view
         self._report = report
@@ -36,8 +42,9 @@ class Rehearsal:
         self._loader = Loader(connection, barriers, self._settler, report)
         self._judge = Judge(connection, self._settler, self._loader.store, report)
 
-    def run(self, start: Bundle, script: Script, pools: Sequence[nodes.Pool]) -> None:
-        bundles = [start, *(bundle for _, bundle in script)]
+    def run(self, scenario: Scenario) -> None:
+        start, script, pools = scenario.start, scenario.script, scenario.pools
+        bundles = scenario.bundles
         taints = [taint for pool in pools for taint in pool.taints]
         newer.convert(bundles, taints, self._connection.api.version[1], self._report)
         self._prepare(bundles)
@@ -46,12 +53,13 @@ class Rehearsal:
         try:
             progress("Loading the starting state")
             with self._connection.recorder.step(START):
-                self._provide_nodes(bundles, pools, sizes)
+                self._provide_nodes(scenario, pools, sizes)
                 self._judge.learn(start)
                 self._loader.load(start, restoring=True)
                 self._settler.settle()
                 self._judge.end()
-            for step, bundle in script:
+            for written, bundle in script:
+                step = self._choose(written, bundle)
                 progress(f"Playing {step}")
                 with self._connection.recorder.step(str(step)):
                     self._play(step, bundle)
@@ -60,10 +68,32 @@ class Rehearsal:
         except Inconclusive as error:
             self._report.unsettled = f"The cluster did not settle after {self._judge.step}: {error}."
         self._judge.conclude(settled=not self._report.unsettled)
+        for findings in (self._report.findings, self._report.warnings):
+            findings[:] = map(self._naming_alternatives, findings)
+
+    def _choose(self, step: Step, bundle: Bundle) -> Step:
+        earlier = " and ".join(self._taken)
+        with hooks.blame(hooks.plugin_of(step), f"in the step {step}"):
+            alternatives = step._alternatives(self._context(bundle))
+        if alternatives:
+            depth = len(self.forks)
+            step = alternatives[self._choices[depth] if depth < len(self._choices) else 0]
+            self.forks.append(len(alternatives))
+            self._taken.append(str(step))
+        self._after.setdefault(str(step), earlier)
+        return step
+
+    def _naming_alternatives(self, finding: Finding) -> Finding:
+        earlier = self._after.get(finding.step)
+        return finding.during(f"After {earlier}") if earlier else finding
 
     def _prepare(self, bundles: Sequence[Bundle]) -> None:
         """Bad input in any step is refused before the first is played."""
-        connection, report = self._connection, self._report
+        self._validate(bundles, self._report)
+        prerequisites.create_prerequisites(self._connection, bundles, self._report)
+
+    def _validate(self, bundles: Sequence[Bundle], report: Report) -> None:
+        connection = self._connection
         prerequisites.create_namespaces(connection, bundles, report)
         for bundle in bundles:
             for manifest in bundle.built_in:
@@ -74,21 +104,27 @@ class Rehearsal:
             bundle.unplayed += [each for each, kept in zip(bundle.built_in, usable, strict=True) if not kept]
             bundle.without(bundle.unplayed)
             adaptation.adapt(bundle, report)
-        prerequisites.create_prerequisites(connection, bundles, report)
 
     def _provide_nodes(
-        self, bundles: Sequence[Bundle], pools: Sequence[nodes.Pool], sizes: dict[Manifest, int]
+        self, scenario: Scenario, pools: Sequence[nodes.Pool], sizes: dict[Manifest, int]
     ) -> None:
         if running := self._view.all("Node"):
             self._report.nodes = nodes.describe(running)
             return
-        if written := bundles[0].of("Node"):
+        if written := scenario.start.of("Node"):
             self._report.nodes = (
                 f"{nodes.describe([nodes.node_from(each, self._report) for each in written])} from the input"
             )
             if pools:
                 self._report.assume("--nodes is not used, since the input has Node objects.")
             return
+        bundles = scenario.bundles
+        if scenario.sized_for and not pools:
+            sharers = [each.copy() for each in scenario.sized_for]
+            bundles = [bundle for each in sharers for bundle in each.bundles]
+            newer.convert(bundles, [], self._connection.api.version[1], Report())
+            self._validate(bundles, Report())
+            sizes = {key: n for each in sharers for key, n in _most_pods(each.bundles, each.script).items()}
         limit_ranges = [manifest.body for bundle in bundles for manifest in bundle.of("LimitRange")]
         workloads = [(manifest.body, size) for manifest, size in sizes.items()]
         made = nodes.nodes_of(pools or fitting_pools(workloads, limit_ranges))
@@ -99,10 +135,11 @@ class Rehearsal:
             )
         self._loader.add_nodes(made)
 
+    def _context(self, bundle: Bundle) -> StepContext:
+        return StepContext(self._connection, self._settler, self._loader, self._judge, self._report, bundle)
+
     def _play(self, step: Step, bundle: Bundle) -> None:
-        context = StepContext(
-            self._connection, self._settler, self._loader, self._judge, self._report, bundle
-        )
+        context = self._context(bundle)
         self._judge.begin(str(step))
         with hooks.blame(hooks.plugin_of(step), f"in the step {step}"):
             step.play(context)

@@ -6,13 +6,13 @@ from pathlib import Path
 from harness.errors import HarnessError
 from harness.history import History, HistoryWriter, Record, open_history
 from harness.rehearse.accepted import apply_accepted
-from harness.rehearse.control_plane import start_cluster
 from harness.rehearse.findings import Report
 from harness.rehearse.formats import SUFFIXES, render
 from harness.rehearse.nodes import parse_pool
 from harness.rehearse.plan import RehearsalPlan
+from harness.rehearse.playing import open_stage
 from harness.rehearse.reading import read_inputs
-from harness.rehearse.rehearsal import Rehearsal
+from harness.rehearse.scenario import Scenario
 from harness.rehearse.simulation.view import is_own
 from harness.terminal import progress
 
@@ -23,14 +23,11 @@ def rehearse(plan: RehearsalPlan) -> Report:
     inputs = read_inputs(plan, report)
     if plan.output:
         _make_directory(plan.output)
-    with tempfile.TemporaryDirectory(prefix="kube-harness-") as scratch:
-        history = Path(scratch) / "history.jsonl"
-        with start_cluster(plan, history) as (connection, kubelets):
-            report.kubernetes = connection.api.version_text
-            Rehearsal(connection, kubelets, report).run(inputs.head, inputs.script, pools)
+    with open_stage(plan) as stage:
+        report = stage.play(Scenario(inputs.head, inputs.script, pools), report)
         apply_accepted(report, inputs.acceptances)
         if plan.output:
-            _keep(report, open_history(history), plan.output)
+            _keep(report, open_history(stage.history), plan.output)
     return report
 
 

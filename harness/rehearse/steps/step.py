@@ -40,6 +40,10 @@ class Step(ABC):
     def play(self, context: StepContext) -> None:
         """Make the change. Afterwards the cluster is settled and judged."""
 
+    def _alternatives(self, context: StepContext) -> Sequence[Step]:
+        """Steps to play in its place, each from the same state, with the later steps after each."""
+        return ()
+
     def __str__(self) -> str:
         return f"--{self.name} {self.argument}"
 

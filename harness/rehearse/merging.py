@@ -1,0 +1,45 @@
+"""One report from those of several plays."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from harness.findings import Finding
+from harness.rehearse.findings import Report
+
+
+def merged(reports: Sequence[Report]) -> Report:
+    """Whatever any of them shows, each finding at its worst."""
+    report = Report(
+        **{each.name: _united([getattr(one, each.name) for one in reports]) for each in fields(Report)}
+    )
+    report.steps = reports[0].steps
+    failing = {finding.key for finding in report.findings}
+    report.warnings = [warning for warning in report.warnings if warning.key not in failing]
+    return report
+
+
+def _united(values: list[Any]) -> Any:
+    if isinstance(values[0], dict):
+        return {key: item for value in values for key, item in value.items()}
+    if isinstance(values[0], set):
+        return set().union(*values)
+    if not isinstance(values[0], list):
+        return next(filter(None, values), values[0])
+    items = [item for value in values for item in value]
+    if items and isinstance(items[0], Finding):
+        return _worst(items)
+    united = list(values[0])
+    united.extend(item for item in items[len(united) :] if item not in united)
+    return united
+
+
+def _worst(findings: Iterable[Finding]) -> list[Finding]:
+    """The words are those of the last one that was worse in any figure. Each figure is the highest seen."""
+    worst: dict[tuple[str, str], Finding] = {}
+    for finding in findings:
+        known = worst.setdefault(finding.key, finding)
+        if finding.is_worse_than(known):
+            higher = {name: n for name, n in known.figures.items() if n > finding.figures.get(name, 0)}
+            worst[finding.key] = replace(finding, figures={**finding.figures, **higher})
+    return list(worst.values())
