@@ -122,7 +122,12 @@ def read_base(plan: RehearsalPlan, report: Report) -> Base | None:
             settings = _settings(before, plan, report)
             base.acceptances += [*(settings.acceptances if settings else ()), *_accepted(before, plan)]
             ours = sources_of(plan, plan.settings)
-            base.paths = {each.path for each in ours if before.has(before.twin(Path(each.path)))}
+            twins = {each.path: before.twin(Path(each.path)) for each in ours}
+            # With --base, any mistyped PATH has a twin.
+            named_alike = [
+                path for path, twin in twins.items() if plan.base_ref or twin.name == Path(path).name
+            ]
+            base.paths = {path for path in named_alike if before.has(twins[path])}
             base.bundle = _bundle(before, plan, settings, report, base.report)
             base.acceptances += annotated(base.bundle, strict=False)
         except Incomplete:

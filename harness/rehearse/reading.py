@@ -33,6 +33,13 @@ class Inputs:
 
 
 def read_inputs(plan: RehearsalPlan, report: Report) -> Inputs:
+    try:
+        return _read(plan, report)
+    except OSError as error:  # such as a name that is too long, or a full disk under a scratch folder
+        raise HarnessError(f"cannot read {error.filename or 'the input'}: {error.strerror}") from None
+
+
+def _read(plan: RehearsalPlan, report: Report) -> Inputs:
     settings = plan.settings
     acceptances = read_accepted(plan.accept) if plan.accept else []
     sources = sources_of(plan, settings)
@@ -55,6 +62,8 @@ def read_inputs(plan: RehearsalPlan, report: Report) -> Inputs:
 
     base = read_base(plan, report)
     removed = {path for path in base.paths if not Path(path).exists()} if base else set()
+    for path in sorted(removed):
+        report.assume(f"The change removes {path}, and all that it held.")
     # Git keeps no empty folder, so a change may remove a PATH. A pipe that gave nothing is still a fault.
     may_be_empty = bool(base and base.paths) and STANDARD_INPUT not in plan.paths
     head = read([each for each in sources if each.path not in removed], may_be_empty=may_be_empty)

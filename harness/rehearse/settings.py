@@ -59,7 +59,7 @@ def read_settings(file: Path, tree: Tree, environment: str | None, *, choose: bo
     if len(documents) > 1:
         raise documents[1].error("write the settings as one document")
     top = keys_of(documents[0], ("version", "environments", *_KEYS)) if documents else {}
-    if "version" in top and top["version"].value != VERSION:
+    if "version" in top and str(top["version"].value) != str(VERSION):
         raise top["version"].error(f"this kube-harness reads version {VERSION}; upgrade it")
     named = keys_of(top["environments"], None) if "environments" in top else {}
     environments = {name: keys_of(each, _KEYS) for name, each in named.items()}

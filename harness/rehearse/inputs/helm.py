@@ -20,14 +20,14 @@ from harness.tools import pinned_prefix
 FILE_NAME = "Chart.yaml"
 
 _MAX_DEPTH = 50
-_ALWAYS_COPIED = (FILE_NAME, "values.yaml", "templates", "charts", "crds")
+_HELMS_OWN = (FILE_NAME, "requirements.yaml", "values.yaml", "values.schema.json", "templates", "crds")
 _WORD = re.compile(r"([^a-zA-Z0-9])")
 
 
 class Chart:
     def __init__(self, folder: Path, tree: Tree, stage: Stage) -> None:
         self.folder = folder
-        self.used: set[Path] = set()  # every file that it reads, and the folder of every dependency
+        self.used: set[Path] = set()  # every file that helm must read, and the folder of every dependency
         self._tree, self._stage = tree, stage
         self._files = self._copy_chart(real(folder), stage.root / "chart", [])
 
@@ -78,7 +78,7 @@ class Chart:
             if entry.name == "charts" and entry.is_dir():
                 for each in tree.entries(tree.admit(entry, whole=True)):
                     self._copy_dependency(each, copy / "charts" / each.name, files, [*above, folder])
-            elif entry.name in _ALWAYS_COPIED or not any(fnmatchcase(entry.name, each) for each in ignored):
+            elif entry.name in _HELMS_OWN or not any(fnmatchcase(entry.name, each) for each in ignored):
                 self._copy(entry, copy, Path(entry.name), files, [folder])
         for index, dependency in enumerate(self._dependencies(folder, files.metadata)):
             self._provide(dependency, folder, copy / "charts" / f"dependency-{index}", files, above)
@@ -101,7 +101,7 @@ class Chart:
                 self._copy(entry, copy, name / entry.name, files, [*above, target])
         elif target.is_file() or not target.exists():
             content = self._tree.content(path)
-            self.used.add(target)
+            self.used |= {target} if name.parts[0] in _HELMS_OWN else set()
             self._stage.put(copy / name, content)
             if name.parts[0] in ("templates", "crds"):
                 files.templates[name.as_posix()] = content, self._tree.file(path), self._tree.name(path)

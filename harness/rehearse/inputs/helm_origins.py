@@ -86,9 +86,8 @@ def _in_template(template: _Text, values: list[tuple[Traced, Keys]], obj: Any, k
     lines = content.decode(errors="replace").removeprefix("\ufeff").split("\n")
     at, left = _follow(lines, obj, keys)
     block = [lines[at]] if keys else []
-    if keys and lines[at].rstrip().endswith(
-        ":"
-    ):  # the value comes on the next line, or from a `with` on the last
+    # The value may come on the next line, or from a `with` on the last.
+    if keys and lines[at].rstrip().endswith(":"):
         block += takewhile(lambda line: not _KEY.match(line), lines[at + 1 : at + 3])
         block += [line for line in lines[max(at - 1, 0) : at] if _OPENING.match(line)]
     found = [

@@ -48,14 +48,17 @@ _FREE_FORM = ("labels", "annotations", "data", "stringData", "matchLabels", "nod
 
 def bundle_of(documents: Iterable[Document], namespace: str, report: Report) -> Bundle:
     """`namespace` is for objects that name none."""
-    return bundle_of_sources([(documents, namespace)], report)
+    return bundle_of_sources([(list(documents), namespace)], report)
 
 
 def bundle_of_sources(
-    sources: Iterable[tuple[Iterable[Document], str]], report: Report, earlier: Sequence[Bundle] = ()
+    sources: Sequence[tuple[Sequence[Document], str]], report: Report, earlier: Sequence[Bundle] = ()
 ) -> Bundle:
     """Generated names are chosen so that no `earlier` bundle has them."""
     bundle = Bundle()
+    for value in (each.value for group, _ in sources for each in group):
+        if dig(value, "apiVersion") == SNAPSHOT["apiVersion"]:
+            bundle.kubernetes = str(value.get("kubernetes") or "")
     manifests: list[Manifest] = []
     items = ((item, namespace) for group, namespace in sources for each in group for item in _items(each))
     for count, (document, namespace) in enumerate(items):

@@ -99,7 +99,7 @@ def _overrides(
             entry = kustomization.value["images"][index]
             if (
                 re.split("[:@]", str(dig(entry, "newName") or dig(entry, "name")))[0]
-                == re.split("[:@]", value)[0]
+                == re.split("[:@]", str(value))[0]
             ):
                 last = next((key for key in ("digest", "newTag", "newName") if key in entry), "name")
                 yield from kustomization.origin(("images", index, last))

@@ -43,6 +43,7 @@ class Bundle:
     unplayed: list[Manifest] = field(default_factory=list)  # encrypted, or of a kind that is not served
     unread: dict[str, str] = field(default_factory=dict)  # a digest of each file that gave no object
     charts: int = 0
+    kubernetes: str = ""  # the version of the cluster that a snapshot was taken from
 
     @property
     def manifests(self) -> list[Manifest]:

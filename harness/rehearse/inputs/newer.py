@@ -4,7 +4,7 @@ They are converted where that keeps their meaning for a rehearsal, and otherwise
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -65,8 +65,10 @@ def note_dropped(manifest: Manifest, stored: Json, report: Report) -> None:
             _not_covered(manifest, path, report)
 
 
-def convert(bundles: Iterable[Bundle], taints: Iterable[Json], minor: int, report: Report) -> None:
+def convert(bundles: Sequence[Bundle], taints: Iterable[Json], minor: int, report: Report) -> None:
     """Values that Kubernetes 1.`minor` refuses. `taints` are those of nodes that the input does not hold."""
+    for version in {bundle.kubernetes for bundle in bundles} - {"", f"1.{minor}"}:
+        report.assume(f"The snapshot is of Kubernetes {version}, and 1.{minor} stands in for it.")
     manifests = [manifest for bundle in bundles for manifest in bundle.built_in]
     nodes = (manifest.body for manifest in manifests if manifest.kind == "Node")
     every_taint = [*taints, *(taint for node in nodes for taint in _maps(node, "spec.taints"))]

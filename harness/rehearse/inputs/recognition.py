@@ -13,6 +13,7 @@ _CONFIGURATION = re.compile(
     r"builtin|(skaffold|(.+\.)?config\.k8s\.io|(kubeadm|audit|apiserver)\.k8s\.io|kind\.(x-k8s|sigs\.k8s)\.io"
     r"|(.+\.)?backstage\.io|(k3d|eksctl|kops\.k8s)\.io|(kuttl|kpt|ctlptl|score)\.dev|(cli|chainsaw)\.kyverno\.io)/.*"
 )
+_LOCAL = "config.kubernetes.io/local-config"
 _API_VERSION = re.compile(r"([\w.-]+/)?v\d\w*")
 _KEY = re.compile(
     r"""(?:^([ \t-]*)|[{,][ \t]*)["']?(apiVersion|kind|metadata|spec)["']?[ \t]*:[ \t]*["']?([\w./-]*)""",
@@ -26,7 +27,7 @@ def is_configuration(value: Any) -> bool:
     return isinstance(version, str) and bool(
         _CONFIGURATION.fullmatch(version)
         or (version, value.get("kind")) == ("v1", "Config")
-        or dig(value, "metadata", "annotations", "config.kubernetes.io/local-config") == "true"
+        or (is_custom(version) and dig(value, "metadata", "annotations", _LOCAL) == "true")
     )
 
 
@@ -40,6 +41,8 @@ def is_manifest(value: Any) -> bool:
     shaped = not {"metadata", "spec", "items"}.isdisjoint(value)
     if is_encrypted(value) and kind.startswith("ENC["):
         return "apiVersion" in value
+    if version.startswith("kube-harness/"):  # a snapshot
+        return True
     if _API_VERSION.fullmatch(version):
         foreign = group_of(version) and not is_custom(version) and not _resembles_built_in(kind)
         return kind in KINDS or (shaped and not (foreign and "metadata" not in value))

@@ -47,6 +47,8 @@ class Stage:
 
     def run(self, tool: str, command: Sequence[str]) -> bytes:
         """What the program prints. It finds no other program, no plugin and no kubeconfig."""
+        if any("\0" in word for word in command):
+            raise HarnessError(f"{tool} cannot build {self._subject}: a name holds a null character")
         output, errors = self.root / "stdout", self.root / "stderr"
         with output.open("wb") as stdout, errors.open("wb") as stderr:
             process = subprocess.Popen(

@@ -28,6 +28,10 @@ STANDARD_INPUT = "-"
 NO_OBJECT = "it holds no Kubernetes object"
 
 _MAX_DEPTH = 100
+_UNUSED = {
+    Kustomization: "no kustomization includes it",
+    Chart: "it is no template, and was not given as values",
+}
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,8 @@ class Reader:
         return self._take(path, tree, content, tree.documents(path, content))
 
     def _folder(self, folder: Path, tree: Tree, source: Source, stages: ExitStack) -> list[Document]:
-        self._seen |= {real(Path(each)) for each in source.values}
+        values = {real(Path(each)) for each in source.values}
+        self._seen |= values
         members = list(self._members(folder, tree, 0))
         units: list[Kustomization | Chart] = [
             (Kustomization if kustomize.file_in(member) else Chart)(
@@ -102,7 +107,7 @@ class Reader:
             if member.is_dir()
         ]
         used = {path for unit in units for path in unit.used}
-        self._read |= used
+        self._read |= used | values
         outermost = [unit for unit in units if real(unit.folder) not in used]
         _refuse_alternatives(folder, tree, [unit for unit in outermost if isinstance(unit, Kustomization)])
         documents: list[Document] = []
@@ -120,8 +125,7 @@ class Reader:
         for unit in outermost:
             documents += self._build(unit, tree, source, named=unit.folder == folder)
         for unit in units:
-            if isinstance(unit, Kustomization):
-                self._note_unused(unit.folder, tree)
+            self._note_unused(unit.folder, tree, _UNUSED[type(unit)])
         return documents
 
     def _members(self, folder: Path, tree: Tree, depth: int) -> Iterator[Path]:
@@ -189,14 +193,14 @@ class Reader:
         values = [(self._tree_of(path), path) for path in map(Path, source.values)]
         return unit.render(values, source.release, source.namespace, kubernetes_release(self._kubernetes))
 
-    def _note_unused(self, folder: Path, tree: Tree) -> None:
-        """Something else may deploy them, as Flux does with the folders that its own objects name."""
+    def _note_unused(self, folder: Path, tree: Tree, reason: str) -> None:
+        """Something else may use them, as Flux does the folders and values that its own objects name."""
         for parent, folders, names in os.walk(folder):
             folders[:] = sorted(name for name in folders if not name.startswith("."))
             for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
                 is_plain = path.suffix.lower() in SUFFIXES and not path.is_symlink() and path.is_file()
                 if is_plain and real(path) not in self._read and real(path) not in self._seen:
-                    self._pass_over(path, tree, tree.content(path), "no kustomization includes it")
+                    self._pass_over(path, tree, tree.content(path), reason)
 
     def _pass_over(self, path: Path, tree: Tree, content: bytes, reason: str) -> None:
         digest = sha256(content.replace(b"\r\n", b"\n")).hexdigest()

@@ -136,3 +136,8 @@ def test_a_clone_that_lacks_the_base_is_told_what_to_do(repo, monkeypatch, clone
 )
 def test_a_base_that_is_named_wrongly_is_an_error(repo, words, message):
     assert message in repo.commit({"web.yaml": WEB}).refusal(f". {words}")
+
+
+def test_a_mistyped_path_is_not_taken_for_a_removed_one(repo):
+    assert "cannot read prr" in repo.write({"main/web.yaml": WEB}).refusal("prr --base main")
+    assert "no Kubernetes object" in repo.write({"pr.yaml": ""}).refusal("pr.yaml --base main/web.yaml")

@@ -165,3 +165,9 @@ def test_a_change_is_traced_to_the_line_that_changed(repo, file, old, new, line)
     inputs = repo.propose(base, {file: base[file].replace(old, new)}).read("chart --base-ref main")
     (change,) = changes(*inputs.head.built_in, *inputs.base.bundle.built_in)
     assert change.location == (file, line)
+
+
+def test_a_change_to_values_that_were_not_given_is_known(repo):
+    repo.propose(CHART | {"chart/prod.yaml": "replicas: 1"}, {"chart/prod.yaml": "replicas: 2"})
+    assert repo.read("chart --base-ref main").unread_changes == ["chart/prod.yaml"]
+    assert repo.read("chart --base-ref main --values chart/prod.yaml").unread_changes == []
