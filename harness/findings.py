@@ -7,6 +7,7 @@ from typing import Self
 from harness.verdict import Verdict
 
 START = "the starting state"
+SYNC = "the sync"  # from the base to the change
 
 
 class FindingKind(str):

@@ -21,7 +21,13 @@ class Report:
     workloads: int = 0
     nodes: str = ""
     kubernetes: str = ""
-    unsettled: str | None = None
+    unsettled: str | None = None  # why it is inconclusive
+    covered: list[str] = field(default_factory=list)
+    not_covered: list[str] = field(default_factory=list)
+    base: str | None = None  # the name of the state that was compared with
+    existing: list[Finding] = field(default_factory=list)  # the base has them too, and no less badly
+    existing_warnings: list[Finding] = field(default_factory=list)
+    fixed: list[Finding] = field(default_factory=list)  # only the base has them
 
     @property
     def verdict(self) -> Verdict:

@@ -89,7 +89,7 @@ def _text(report: Report) -> str:
 
 def _json(report: Report) -> str:
     body: dict[str, object] = vars(report) | {"untested": UNTESTED}
-    for name in ("findings", "accepted", "warnings"):
+    for name in ("findings", "accepted", "warnings", "existing", "existing_warnings", "fixed"):
         body[name] = [{key: getattr(finding, key) for key in _JSON_KEYS} for finding in getattr(report, name)]
     body["skipped"] = [{"object": name, "reason": reason} for name, reason in sorted(report.skipped.items())]
     body["assumptions"] = sorted(report.assumptions)
