@@ -1,14 +1,20 @@
 """Reading a node."""
 
-from harness.kube.objects import Json, dig
+from harness.kube.objects import Json, condition_of, dig
 
 HOSTNAME = "kubernetes.io/hostname"
 CORDON_TAINT = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 NOT_READY_TAINT = "node.kubernetes.io/not-ready"  # admission puts it on every new node
+UNREACHABLE_TAINT = {"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"}
 
 
 def taints_of(node: Json) -> list[Json]:
     return dig(node, "spec", "taints") or []
+
+
+def is_unreachable(node: Json | None) -> bool:
+    """Its kubelet is not heard from, so no pod starts or stops there."""
+    return condition_of(node or {}, "Ready").get("status") == "Unknown"
 
 
 def mirrors_a_condition(taint: Json) -> bool:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from harness.kube.nodes import is_unreachable
 from harness.kube.objects import Json, annotations_of, condition_of, dig, is_terminating, labels_of, name_of
 from harness.kube.placement import daemon_node
 from harness.kube.pods import is_finished, is_ready, node_of
@@ -223,10 +224,14 @@ def _job(objects: Objects, job: Json) -> WorkloadStatus:
     idle = spec.get("suspend") or job_failure(job)
     wanted = 0 if idle else min(spec["parallelism"], spec.get("completions", spec["parallelism"]))
     status = WorkloadStatus(wanted, _live(objects, job))
-    uncounted = len(objects.children(job)) > len(status.pods)
-    status.busy = uncounted or len(status.pods) > wanted
-    if len(status.pods) < wanted:
-        status.lacking.append((job, wanted - len(status.pods)))
+    ending = [pod for pod in objects.children(job) if is_terminating(pod) or is_finished(pod)]
+    failed = {name_of(node) for node in objects.all("Node") if is_unreachable(node)} if ending else set()
+    stranded = [pod for pod in ending if node_of(pod) in failed]
+    awaited = len(stranded) if spec.get("podReplacementPolicy") == "Failed" else 0
+    uncounted = not awaited and any(pod["metadata"].get("finalizers") for pod in stranded)
+    status.busy = uncounted or len(ending) > len(stranded) or len(status.pods) > wanted
+    if (missing := wanted - len(status.pods) - awaited) > 0:
+        status.lacking.append((job, missing))
     return status
 
 

@@ -1,5 +1,6 @@
 """What a step can see and do."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from harness.cluster.drain import Round, evict_in_rounds
@@ -66,23 +67,9 @@ class StepContext:
 
     def drain(self, node: Json) -> None:
         """Cordon the node and evict its pods. Those that can never be evicted are findings."""
-
-        def pods() -> list[Json]:
-            self.settle()
-            return [pod for pod in self._view.pods_on[name_of(node)].values() if not is_finished(pod)]
-
-        def go_on(last: Round) -> bool:
-            """When a settled cluster refuses every pod that is left, waiting cannot help."""
-            gone = [pod for pod, error in last.refused if error.status in (404, 409) or self._excused(pod)]
-            for pod in last.evicted:
-                self._await_leaving(pod)
-            return bool(last.evicted or gone)
-
         self._connection.patch(node, {"spec": {"unschedulable": True}})
-        for pod, error in evict_in_rounds(self._connection.api, self._connection.recorder, pods, go_on):
-            self._judge.find(
-                [self._judge.blocked(pod, f"It blocks the drain of {name_of(node)}.", str(error))]
-            )
+        for pod, error in self._evict([node]):
+            self.report(self._judge.blocked(pod, f"It blocks the drain of {name_of(node)}.", str(error)))
 
     def settle(self, *, judging: str = "") -> None:
         """Run until nothing more happens. `judging="While X is out"` also reports who lacks pods by then."""
@@ -105,6 +92,34 @@ class StepContext:
         """Load the manifests at the step's `_paths`."""
         self._judge.learn(self._bundle)
         self._loader.load(self._bundle, restoring=False)
+
+    def _idle(self, reason: str) -> None:
+        """The step found nothing to act on, so it does not count as tested."""
+        step = self._judge.step
+        self._report.not_covered.append(f"{step} tested nothing: {reason}.")
+        self._report.steps = [each for each in self._report.steps if each != step]
+
+    def _pods_on(self, nodes: Sequence[Json]) -> list[Json]:
+        pods = (pod for node in nodes for pod in self._view.pods_on[name_of(node)].values())
+        return [pod for pod in pods if not is_finished(pod)]
+
+    def _evict(
+        self, nodes: Sequence[Json], among: Callable[[Json], bool] = bool
+    ) -> list[tuple[Json, ApiError]]:
+        """Empty these cordoned nodes together. Returns the pods that are refused to the end."""
+
+        def pods() -> list[Json]:
+            self.settle()
+            return list(filter(among, self._pods_on(nodes)))
+
+        def go_on(last: Round) -> bool:
+            """When a settled cluster refuses every pod that is left, waiting cannot help."""
+            gone = [pod for pod, error in last.refused if error.status in (404, 409) or self._excused(pod)]
+            for pod in last.evicted:
+                self._await_leaving(pod)
+            return bool(last.evicted or gone)
+
+        return evict_in_rounds(self._connection.api, self._connection.recorder, pods, go_on)
 
     def _await_leaving(self, pod: Json) -> None:
         def is_leaving() -> bool:

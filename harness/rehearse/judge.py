@@ -1,6 +1,6 @@
 """Findings from a settled cluster: how it stands now, and what happened on the way."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from harness.findings import START, Finding, FindingKind
@@ -29,6 +29,9 @@ from harness.rehearse.simulation.view import StepEvents, View
 class Judge:
     def __init__(self, connection: Connection, settler: Settler, store: Store, report: Report) -> None:
         self.step = START
+        # Left by steps that know better: each may reword a finding, or drop it and warn instead.
+        self.reviews: list[Callable[[Finding], Finding | None]] = []
+        self.fired: set[Ref] = set()  # CronJobs whose Jobs stand for them
         self._api = connection.api
         self._view = connection.view
         self._settler = settler
@@ -48,7 +51,7 @@ class Judge:
         self._custom += bundle.custom
 
     def find(self, findings: Iterable[Finding]) -> None:
-        for finding in findings:
+        for finding in filter(None, map(self._reviewed, findings)):
             self._findings.setdefault(finding.key, self._dated(finding))
 
     def warn(self, finding: Finding) -> None:
@@ -118,6 +121,13 @@ class Judge:
             kinds.DRAIN_BLOCKED, ref, lead, budgets=len(refs), pods=max([1, *gaps])
         )
 
+    def _reviewed(self, finding: Finding) -> Finding | None:
+        for review in () if finding.key in self._inherited else self.reviews:
+            if (reviewed := review(finding)) is None:
+                return None
+            finding = reviewed
+        return finding
+
     def _dated(self, finding: Finding) -> Finding:
         if not isinstance(finding.kind, FindingKind):
             raise TypeError(f"the kind {finding.kind!r} is not a FindingKind")
@@ -154,7 +164,8 @@ class Judge:
                 yield inversion
         refused = dict(self._store.refusals)
         for ref, manifest in self._store.manifests.items():
-            if ref.kind == "CronJob" and (refusal := refusal_of(self._api, view, manifest.body, 1)):
+            idle = ref.kind == "CronJob" and ref not in self.fired
+            if idle and (refusal := refusal_of(self._api, view, manifest.body, 1)):
                 refused[ref] = refusal
         for ref, refusal in sorted(refused.items()):
             itself = ref in self._store.refusals

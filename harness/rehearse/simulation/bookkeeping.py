@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 
-from harness.kube.nodes import CORDON_TAINT, NOT_READY_TAINT, taints_of
+from harness.kube.nodes import CORDON_TAINT, NOT_READY_TAINT, is_unreachable, taints_of
 from harness.kube.objects import Json, Ref, condition_of, controller_of, dig, is_terminating, name_of
-from harness.kube.pods import total
-from harness.kube.quantity import parse_amounts
+from harness.kube.pods import node_of, total
+from harness.kube.quantity import Amounts, parse_amounts
 from harness.model.budgets import counts_replicas, expected_pods
 from harness.model.controllers import is_behind
 from harness.model.node_filters import tolerates
-from harness.model.quota import charge, in_scope, is_about_pods
+from harness.model.quota import COUNTED_UNTIL_GONE, charge, in_scope, is_about_pods
 from harness.rehearse.inputs.manifest import SCALABLE
 from harness.rehearse.simulation.view import View
+
+SHORTEST_GRACE = 1  # with none, a pod is removed without its kubelet
 
 
 def unscalable_pods(view: View, budget: Json) -> list[Json]:
@@ -49,12 +51,20 @@ def quota_is_current(view: View, quota: Json) -> bool:
         return False
     pods = charged_pods(view, quota)
     least = total(charge(pod) for pod in pods if not is_terminating(pod))
-    most = total([least, *(charge(pod) for pod in pods if is_terminating(pod))])  # until their grace runs out
+    most = total([least, *(_charge_while_leaving(view, pod) for pod in pods if is_terminating(pod))])
     return all(
         name in used and least.get(name, 0) <= used[name] <= most.get(name, 0)
         for name in hard
         if is_about_pods(name)
     )
+
+
+def _charge_while_leaving(view: View, pod: Json) -> Amounts:
+    """A pod is charged until its grace period runs out, even if it never stops."""
+    overdue = pod["metadata"].get("deletionGracePeriodSeconds") == SHORTEST_GRACE
+    if overdue and is_unreachable(view.node(node_of(pod) or "")):
+        return parse_amounts({COUNTED_UNTIL_GONE: 1})
+    return charge(pod)
 
 
 def node_is_current(view: View, node: Json) -> bool:

@@ -2,10 +2,13 @@
 
 from abc import ABC, abstractmethod
 
+from harness.errors import Inconclusive
 from harness.kube import Json
+from harness.kube.nodes import is_unreachable
 from harness.kube.objects import name_of, uid_of
-from harness.kube.pods import is_finished, is_ready
+from harness.kube.pods import is_finished, is_ready, node_of
 from harness.providers import RunningCluster
+from harness.providers.sim.nodes import SIMULATED
 from harness.rehearse.simulation.connection import Connection
 
 
@@ -30,6 +33,19 @@ class Kubelets(ABC):
         self._connection.until(f"Node {name_of(node)} to go", lambda: not self._view.current(node))
         self._connection.each(self._remove, self._view.pods_on[name_of(node)].values())
 
+    def fail(self, node: Json) -> None:
+        """The machine stops answering. Its Node and pods stay, and nothing starts or stops there again."""
+        unknown = {"type": "Ready", "status": "Unknown", "reason": "NodeStatusUnknown"}
+        self._connection.patch(node, {"status": {"conditions": [unknown]}}, subresource="status")
+        self._connection.until(f"{name_of(node)} to fail", lambda: is_unreachable(self._view.current(node)))
+
+    def add(self, node: Json) -> None:
+        """A new machine joins."""
+        self._connection.create(node)
+
+    def _is_attended(self, pod: Json) -> bool:
+        return not is_unreachable(self._view.node(node_of(pod) or ""))
+
     def _remove(self, pod: Json) -> None:
         self._connection.api.delete(pod, grace=0, missing_ok=True)
         self._view.terminating.pop(uid_of(pod), None)
@@ -50,6 +66,7 @@ class RunningKubelets(Kubelets):
 
     def turn(self) -> bool:
         busy = [pod for pods in self._view.pods_on.values() for pod in pods.values() if self._is_busy(pod)]
+        busy = list(filter(self._is_attended, busy))
         for pod in busy:
             self._await(pod)
         return bool(busy)
@@ -58,6 +75,18 @@ class RunningKubelets(Kubelets):
         if not self._cluster.simulated:
             self._cluster.set_node(name_of(node), running=False)
         super().lose(node)
+
+    def fail(self, node: Json) -> None:
+        if self._cluster.simulated:
+            self._connection.patch(node, {"metadata": {"annotations": {SIMULATED: None}}})
+        else:
+            self._cluster.set_node(name_of(node), running=False)
+        super().fail(node)
+
+    def add(self, node: Json) -> None:
+        if not self._cluster.simulated:
+            raise Inconclusive(f"the {self._cluster.provider} provider cannot add a node")
+        super().add(node)
 
     def _await(self, pod: Json) -> None:
         goal = "stop" if uid_of(pod) in self._view.terminating else "be Ready"

@@ -24,14 +24,14 @@ class SimulatedKubelets(Kubelets):
     def turn(self) -> bool:
         view = self._view
         stranded = [pod for pod in view.unstarted.values() if _was_scheduled(pod) and not self._node(pod)]
-        stopping, starting = [*view.terminating.values(), *stranded], self._startable()
+        stopping, starting = [*self._stoppable(), *stranded], self._startable()
         self._connection.each(self._remove, stopping)
         self._connection.each(self.restore, starting)
         return bool(stopping or starting)
 
     def between_turns(self) -> None:
         """The Job controller dates a failure within a second, so its pods are stopped at once."""
-        self._connection.each(self._remove, filter(_belongs_to_a_job, self._view.terminating.values()))
+        self._connection.each(self._remove, filter(_belongs_to_a_job, self._stoppable()))
 
     def restore(self, pod: Json, *, ready: bool = True) -> None:
         self._report(pod, Container(ready=ready), time.time())
@@ -48,10 +48,13 @@ class SimulatedKubelets(Kubelets):
     def _node(self, pod: Json) -> Json | None:
         return self._view.node(node_of(pod) or "")
 
+    def _stoppable(self) -> list[Json]:
+        return list(filter(self._is_attended, self._view.terminating.values()))
+
     def _startable(self) -> list[Json]:
         """A pod that names its node bypasses the scheduler. It stays Pending if it does not fit."""
         view = self._view
-        pods = [pod for pod in view.unstarted.values() if self._node(pod)]
+        pods = [pod for pod in view.unstarted.values() if self._node(pod) and self._is_attended(pod)]
         startable = [pod for pod in pods if _was_scheduled(pod)]
         pinned: defaultdict[str, list[Json]] = defaultdict(list)
         for pod in pods:
