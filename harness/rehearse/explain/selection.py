@@ -8,18 +8,11 @@ from harness.kube.objects import Json, Ref, dig, name_of
 from harness.kube.selectors import requirement_holds, selector_terms, selects
 from harness.rehearse.explain.words import Explanation, requirement_wording, selector_wording
 from harness.rehearse.inputs.manifest import Manifest
+from harness.rehearse.stand_ins.inert import may_make_pods
 from harness.wording import listed
 
 Labels = Mapping[str, str]
 
-# Common custom resources for which no operator makes pods.
-_PODLESS = """
-    AlertmanagerConfig AuthorizationPolicy BackendConfig Certificate CiliumNetworkPolicy ClusterIssuer
-    ClusterPolicy ClusterSecretStore DestinationRule ExternalSecret FrontendConfig GRPCRoute HTTPRoute
-    IngressRoute Issuer ManagedCertificate Mapping Middleware PeerAuthentication PodMonitor PodMonitoring
-    Probe PrometheusRule Route ScaledObject SealedSecret SecretProviderClass SecretStore ServiceEntry
-    ServiceMonitor TargetGroupBinding TriggerAuthentication VerticalPodAutoscaler VirtualService
-"""
 _NEAR = 0.5  # of a selector's terms
 
 
@@ -30,9 +23,7 @@ def operator_behind(
     if budget.owner:
         return f"{budget.owner['kind']} {budget.owner['name']}"
     namespace, selector = budget.ref.namespace, budget.spec.get("selector")
-    makers = [
-        each for each in custom if each.ref.namespace == namespace and each.kind not in _PODLESS.split()
-    ]
+    makers = [each for each in custom if each.ref.namespace == namespace and may_make_pods(each)]
     if not (makers and selector_terms(selector)):
         return None
     values = {value for term in selector_terms(selector) for value in term.get("values") or ()}

@@ -1,7 +1,8 @@
 """One object of the input, and the objects of one step."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.documents import Document
 from harness.kube.objects import Json, Ref, dig
@@ -10,6 +11,31 @@ from harness.kube.resources import CONTROLLERS
 WORKLOADS = (*CONTROLLERS, "CronJob", "Pod")
 SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
 ROLLING = ("Deployment", "StatefulSet", "DaemonSet")
+
+
+class Field(NamedTuple):
+    ref: Ref
+    keys: tuple[str | int, ...]
+
+
+class Advice(NamedTuple):
+    """What a stand-in has to say about one kind of finding."""
+
+    kind: str
+    cause: str = ""  # added to the finding's own
+    fix: str = ""  # in place of the finding's own
+    alternative: str = ""  # another fix, after the finding's own
+    patch: Json | None = None  # a merge patch of the resource, which carries out the fix or the alternative
+
+
+@dataclass(frozen=True)
+class Maker:
+    """The custom resource whose operator makes an object."""
+
+    ref: Ref
+    # Where the user writes a field of the made object. None if the operator decides it.
+    field: Callable[[Sequence[str | int]], Field | None] = lambda keys: None
+    unplayed_labels: Sequence[str] = ()  # the real pods have these too
 
 
 @dataclass(eq=False)
@@ -22,6 +48,8 @@ class Manifest:
     owner: Json | None = None  # the reference to its controller
     generated: bool = False  # it has only a generateName, so each apply makes another
     not_covered: list[str] = field(default_factory=list)  # fields that matter, of a later Kubernetes
+    maker: Maker | None = None  # set where the user did not write this object
+    advice: Sequence[Advice] = ()
 
     @property
     def kind(self) -> str:
@@ -41,13 +69,14 @@ class Bundle:
     built_in: list[Manifest] = field(default_factory=list)
     custom: list[Manifest] = field(default_factory=list)
     unplayed: list[Manifest] = field(default_factory=list)  # encrypted, or of a kind that is not served
+    stood_in: list[Manifest] = field(default_factory=list)  # played through what they make, in `built_in`
     unread: dict[str, str] = field(default_factory=dict)  # a digest of each file that gave no object
     charts: int = 0
     kubernetes: str = ""  # the version of the cluster that a snapshot was taken from
 
     @property
     def manifests(self) -> list[Manifest]:
-        return [*self.built_in, *self.custom, *self.unplayed]
+        return [*self.built_in, *self.custom, *self.stood_in, *self.unplayed]
 
     def of(self, *kinds: str) -> list[Manifest]:
         """The objects of these kinds, in the order of the kinds."""

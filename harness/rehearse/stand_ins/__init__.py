@@ -1,0 +1,1 @@
+"""Stand-ins for operators and injectors: data that says what each would make."""

@@ -1,0 +1,58 @@
+"""Custom resources that plainly make no pods."""
+
+from harness.rehearse.inputs.kinds import group_of
+from harness.rehearse.inputs.manifest import Manifest
+
+# By group, since other projects use the same kinds: a Gateway of the Gateway API does make pods.
+_INERT = {
+    "argoproj.io": "AppProject",
+    "bitnami.com": "SealedSecret",
+    "cert-manager.io": "Certificate CertificateRequest ClusterIssuer Issuer",
+    "cilium.io": "CiliumClusterwideNetworkPolicy CiliumNetworkPolicy",
+    "cloud.google.com": "BackendConfig",
+    "configuration.konghq.com": "KongClusterPlugin KongConsumer KongIngress KongPlugin",
+    "elbv2.k8s.aws": "IngressClassParams TargetGroupBinding",
+    "external-secrets.io": "ClusterExternalSecret ClusterSecretStore ExternalSecret PushSecret SecretStore",
+    "externaldns.k8s.io": "DNSEndpoint",
+    "gateway.networking.k8s.io": "BackendTLSPolicy GRPCRoute HTTPRoute ReferenceGrant TCPRoute TLSRoute "
+    "UDPRoute",
+    "getambassador.io": "Host Mapping",
+    "grafana.integreatly.org": "GrafanaDashboard GrafanaDatasource GrafanaFolder",
+    "kafka.strimzi.io": "KafkaConnector KafkaRebalance KafkaTopic KafkaUser",
+    "keda.sh": "ClusterTriggerAuthentication TriggerAuthentication",
+    "monitoring.coreos.com": "AlertmanagerConfig PodMonitor Probe PrometheusRule ScrapeConfig ServiceMonitor",
+    "monitoring.googleapis.com": "ClusterPodMonitoring PodMonitoring Rules",
+    "networking.gke.io": "FrontendConfig GCPBackendPolicy HealthCheckPolicy ManagedCertificate",
+    "networking.istio.io": "DestinationRule EnvoyFilter Gateway ServiceEntry Sidecar VirtualService",
+    "operator.victoriametrics.com": "VMPodScrape VMRule VMServiceScrape",
+    "postgresql.cnpg.io": "Backup Database Publication ScheduledBackup Subscription",
+    "projectcalico.org": "GlobalNetworkPolicy NetworkPolicy",
+    "projectcontour.io": "HTTPProxy",
+    "route.openshift.io": "Route",
+    "secrets-store.csi.x-k8s.io": "SecretProviderClass",
+    "secrets.hashicorp.com": "VaultAuth VaultConnection",
+    "security.istio.io": "AuthorizationPolicy PeerAuthentication RequestAuthentication",
+    "snapshot.storage.k8s.io": "VolumeSnapshot VolumeSnapshotClass",
+    "telemetry.istio.io": "Telemetry",
+    "traefik.containo.us": "IngressRoute IngressRouteTCP Middleware TLSOption",
+    "traefik.io": "IngressRoute IngressRouteTCP Middleware ServersTransport TLSOption TraefikService",
+}
+# These change or refuse the pods of others.
+_MEDDLING = {
+    "autoscaling.k8s.io": "VerticalPodAutoscaler",
+    "keda.sh": "ScaledObject",
+    "kyverno.io": "ClusterPolicy Policy",
+}
+
+
+def may_affect_pods(resource: Manifest) -> bool:
+    """Whether it could make, resize or refuse pods. What is not known, may."""
+    return not _is_in(_INERT, resource)
+
+
+def may_make_pods(resource: Manifest) -> bool:
+    return may_affect_pods(resource) and not _is_in(_MEDDLING, resource)
+
+
+def _is_in(table: dict[str, str], resource: Manifest) -> bool:
+    return resource.kind in table.get(group_of(resource.body["apiVersion"]), "").split()
