@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Self
 
+from harness.patches import Field, Patch
 from harness.verdict import Verdict
 
 START = "the starting state"
@@ -34,6 +35,8 @@ class Finding:
     step: str = START
     _: KW_ONLY
     figures: Mapping[str, float] = field(default_factory=dict, hash=False)  # more is always worse
+    patches: tuple[Patch, ...] = ()  # alternatives, the best first
+    cause_field: Field | None = None
     verdict: Verdict = Verdict.FAILED
     remark: bool = False  # passed, but worth reading: a legal break of a budget, for one
 

@@ -9,6 +9,7 @@ from harness.kube.objects import Json, Ref
 from harness.kube.pods import priority_of
 from harness.kube.quantity import format_quantity
 from harness.kube.selectors import selector_terms
+from harness.patches import Field, Patch
 from harness.wording import listed
 
 
@@ -16,10 +17,21 @@ class Explanation(NamedTuple):
     cause: str
     fix: str
     evidence: str = ""
+    patches: tuple[Patch, ...] = ()
+    cause_field: Field | None = None  # if it is not the first that the patches edit
 
     def finding(self, kind: FindingKind, ref: Ref, lead: str = "", **figures: float) -> Finding:
-        fix = f"{sentence(self.fix)}."
-        return Finding(kind, str(ref), f"{lead} {self.cause}".strip(), fix, self.evidence, figures=figures)
+        edited = (edit.field for patch in self.patches for edit in patch.edits)
+        return Finding(
+            kind,
+            str(ref),
+            f"{lead} {self.cause}".strip(),
+            f"{sentence(self.fix)}.",
+            self.evidence,
+            figures=figures,
+            patches=self.patches,
+            cause_field=self.cause_field or next(edited, None),
+        )
 
 
 def amounts(figures: Mapping[str, Fraction]) -> str:
