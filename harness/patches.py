@@ -3,8 +3,6 @@
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple
 
-from harness.kube.objects import Json
-
 # In a list, a number is a position, a word is the item of that `name`, and "-" is a new last item.
 FieldPath = tuple[str | int, ...]
 
@@ -34,6 +32,6 @@ class Patch:
     edits: tuple[Edit, ...] = field(default=(), hash=False)
     nodes: tuple[str, ...] = ()  # pools to add, as --nodes takes them
     _: KW_ONLY
-    changes: tuple[Json, ...] = field(default=(), hash=False)  # the edits in the forms that kubectl takes
+    changes: tuple[dict[str, Any], ...] = field(default=(), hash=False)  # the edits in the forms that kubectl takes
     verified: bool | None = None  # None if it was not tried
     reason: str = ""  # why it is not verified
