@@ -32,6 +32,8 @@ class Patch:
     edits: tuple[Edit, ...] = field(default=(), hash=False)
     nodes: tuple[str, ...] = ()  # pools to add, as --nodes takes them
     _: KW_ONLY
-    changes: tuple[dict[str, Any], ...] = field(default=(), hash=False)  # the edits in the forms that kubectl takes
+    changes: tuple[dict[str, Any], ...] = field(
+        default=(), hash=False
+    )  # the edits in the forms that kubectl takes
     verified: bool | None = None  # None if it was not tried
     reason: str = ""  # why it is not verified
