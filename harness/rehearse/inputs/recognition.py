@@ -45,7 +45,8 @@ def is_manifest(value: Any) -> bool:
         return True
     if _API_VERSION.fullmatch(version):
         foreign = group_of(version) and not is_custom(version) and not _resembles_built_in(kind)
-        return kind in KINDS or (shaped and not (foreign and "metadata" not in value))
+        cut_short = value.keys() <= {"apiVersion", "kind"}
+        return kind in KINDS or cut_short or (shaped and not (foreign and "metadata" not in value))
     if "kind" in value:
         return shaped and (_resembles_built_in(kind) or _has_name_and_spec(value))
     return _has_name_and_spec(value) and bool({"template", "containers"} & value["spec"].keys())

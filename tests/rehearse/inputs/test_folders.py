@@ -59,6 +59,8 @@ def test_a_file_that_is_not_for_kubernetes_is_passed_over_and_counted(repo, text
         WEB.replace("apps/v1", "example.com/v1").replace("name: web", "nam: web"),
         WEB.replace("apps/v1", "example.com/v1").replace("2", "[2"),
         WEB.split("\n", 2)[2],
+        "apiVersion: argoproj.io/v1alpha1\nkind: Rollout\n",
+        "apiVersion: apps/v1\n",
         "{{- if .Values.web }}\n" + WEB,
         (WEB + "  : :\n").encode("utf-16"),
         WEB.replace("main", "m\xe4in").encode("latin-1"),
