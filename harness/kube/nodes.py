@@ -3,6 +3,7 @@
 from harness.kube.objects import Json, condition_of, dig
 
 HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
 CORDON_TAINT = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 NOT_READY_TAINT = "node.kubernetes.io/not-ready"  # admission puts it on every new node
 UNREACHABLE_TAINT = {"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"}
@@ -20,6 +21,10 @@ def is_unreachable(node: Json | None) -> bool:
 def mirrors_a_condition(taint: Json) -> bool:
     """Whether the control plane set the taint for a cordon, pressure or an outage."""
     return str(taint["key"]).startswith("node.kubernetes.io/")
+
+
+def own_taints(node: Json) -> list[Json]:
+    return [taint for taint in taints_of(node) if not mirrors_a_condition(taint)]
 
 
 def lists_image(node: Json, image: str) -> bool:

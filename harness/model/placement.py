@@ -66,7 +66,7 @@ class Demand:
         self._version = version
         self._ports = host_ports(spec, version)
         self._seeks = pod_terms(spec, "podAffinity")
-        self._spreads = [_Spread(rule, pod, nodes, placed) for rule in hard_spreads(spec)]
+        self._spreads = [Spread(rule, pod, nodes, placed) for rule in hard_spreads(spec)]
         # By topology key and value: the pods that anti-affinity keeps this one from, with their nodes.
         self._rivals: defaultdict[tuple[str, str | None], list[tuple[str, Pod]]] = defaultdict(list)
         for where, other in placed:
@@ -178,7 +178,7 @@ class Demand:
         return bool(self._seeks) and all(_term_selects(term, self.pod, other) for term in self._seeks)
 
 
-class _Spread:
+class Spread:
     """One hard topology spread constraint of a pod, with the matching pods counted once."""
 
     def __init__(self, rule: Json, pod: Pod, nodes: Sequence[Json], placed: Placed) -> None:
@@ -187,10 +187,10 @@ class _Spread:
         self._pod = pod
         self._domains = {name_of(node): labels_of(node)[self.key] for node in nodes if self._is_over(node)}
         self._by_node = Counter(name_of(where) for where, other in placed if self.counts(other))
-        self._by_domain: Counter[str] = Counter()
+        self.by_domain: Counter[str] = Counter()
         for name, domain in self._domains.items():
-            self._by_domain[domain] += self._by_node[name]
-        self._lacks_domains = len(self._by_domain) < rule.get("minDomains", 1)
+            self.by_domain[domain] += self._by_node[name]
+        self._lacks_domains = len(self.by_domain) < rule.get("minDomains", 1)
 
     def counts(self, other: Pod) -> bool:
         own, labels = labels_of(self._pod.body), labels_of(other.body)
@@ -205,7 +205,7 @@ class _Spread:
 
     def capacity(self, node: Json) -> int:
         """How many matching pods may stay on the node before the skew is too great."""
-        counts = self._by_domain.copy()
+        counts = self.by_domain.copy()
         if name_of(node) in self._domains:
             counts[self._domains[name_of(node)]] -= self._by_node[name_of(node)]
         nearby = counts.pop(labels_of(node)[self.key], 0)
@@ -216,8 +216,8 @@ class _Spread:
         if self.key not in labels_of(node):
             yield FilterFailure(Filter.TOPOLOGY_LABEL, self._rule)
         elif sum(map(self.counts, pods)) > self.capacity(node):
-            fewest = 0 if self._lacks_domains else min(self._by_domain.values())
-            emptiest = [domain for domain, count in self._by_domain.items() if count == fewest]
+            fewest = 0 if self._lacks_domains else min(self.by_domain.values())
+            emptiest = [domain for domain, count in self.by_domain.items() if count == fewest]
             yield FilterFailure(Filter.MAX_SKEW, self._rule, emptiest=emptiest, fewest=fewest)
 
     def _is_over(self, node: Json) -> bool:

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 from harness.findings import START, Finding
 from harness.rehearse.findings import Report
+from harness.rehearse.patch_formats import patch_lines, patches_json
 from harness.wording import counted, listed
 
 VERSION = 1
@@ -77,6 +78,7 @@ def _text(report: Report) -> str:
         heading = f"{label}{finding.kind}  {finding.object}  ({_when(finding)})"
         return "\n".join(
             [heading, _wrapped(finding.cause, "  ", "  "), _wrapped(finding.fix, "  Fix: ", "  ")]
+            + [f"  {line}" if line[0] == " " else _wrapped(line, "  ", "  ") for line in patch_lines(finding)]
         )
 
     blocks = [_wrapped(f"Rehearsed {_setting(report)}")]
@@ -90,7 +92,10 @@ def _text(report: Report) -> str:
 def _json(report: Report) -> str:
     body: dict[str, object] = vars(report) | {"untested": UNTESTED}
     for name in ("findings", "accepted", "warnings", "existing", "existing_warnings", "fixed"):
-        body[name] = [{key: getattr(finding, key) for key in _JSON_KEYS} for finding in getattr(report, name)]
+        body[name] = [
+            {key: getattr(finding, key) for key in _JSON_KEYS} | patches_json(finding)
+            for finding in getattr(report, name)
+        ]
     body["skipped"] = [{"object": name, "reason": reason} for name, reason in sorted(report.skipped.items())]
     body["assumptions"] = sorted(report.assumptions)
     return json.dumps({"version": VERSION, "verdict": report.verdict, **body}, indent=2)

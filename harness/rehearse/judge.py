@@ -12,7 +12,16 @@ from harness.kube.quantity import Amounts, parse_amounts
 from harness.kube.selectors import selects
 from harness.model.controllers import DEPLOYMENT_REVISION, TEMPLATE_GENERATION, workload_status
 from harness.rehearse import kinds
-from harness.rehearse.explain import budgets, priorities, refusals, selection
+from harness.rehearse.explain import (
+    autoscaling,
+    budgets,
+    placeholders,
+    priorities,
+    refusals,
+    selection,
+    spread,
+    storage,
+)
 from harness.rehearse.explain.webhooks import explain_deadlocks
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.explain.workloads import explain_workload
@@ -51,7 +60,7 @@ class Judge:
         self._custom += bundle.custom
 
     def find(self, findings: Iterable[Finding]) -> None:
-        for finding in filter(None, map(self._reviewed, findings)):
+        for finding in filter(None, map(self._reviewed, self._unless_by_design(findings))):
             self._findings.setdefault(finding.key, self._dated(finding))
 
     def warn(self, finding: Finding) -> None:
@@ -78,8 +87,9 @@ class Judge:
         else:
             self.find([*preemptions, *self._breaches(), *self._lost_pods(), *self._overshoots()])
         self._warn_of_delays()
+        self._judge_resets_and_spread()
 
-        conditions = {finding.key: finding for finding in self._conditions()}
+        conditions = {finding.key: finding for finding in self._unless_by_design(self._conditions())}
         for key in self._inherited.keys() - conditions.keys():
             fixed = self._findings.pop(key)
             self._warnings[key] = replace(fixed, cause=f"{fixed.cause} This ends with {self.step}.")
@@ -95,6 +105,8 @@ class Judge:
     def conclude(self, *, settled: bool) -> None:
         if settled:
             self._warn_of_strict_budgets()
+            for warning in storage.storage_warnings(self._view, self._settler.volumes.classes):
+                self.warn(warning)
         self._report.findings = list(self._findings.values())
         self._report.warnings = [
             warning for key, warning in self._warnings.items() if key not in self._findings
@@ -127,6 +139,21 @@ class Judge:
                 return None
             finding = reviewed
         return finding
+
+    def _unless_by_design(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        for finding in findings:
+            if warning := placeholders.by_design(self._view, finding):
+                self.warn(warning)
+            else:
+                yield finding
+
+    def _judge_resets_and_spread(self) -> None:
+        resets, self._store.resets = sorted(self._store.resets.items()), {}
+        judged = [(autoscaling.explain_reset(ref, reset), not reset.intended) for ref, reset in resets]
+        judged += spread.broken_spreads(self._view, list(filter(self._is_rolled, self._view.workloads())))
+        self.find(finding for finding, harmful in judged if harmful)
+        for finding in (finding for finding, harmful in judged if not harmful):
+            self.warn(finding)
 
     def _dated(self, finding: Finding) -> Finding:
         if not isinstance(finding.kind, FindingKind):

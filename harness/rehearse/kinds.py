@@ -19,5 +19,8 @@ WEBHOOK_DEADLOCK = FindingKind("webhook-deadlock", "A fail-closed webhook covers
 QUOTA_OVERSHOT = FindingKind(
     "quota-overshot", "A quota's usage passed its limit, by a race in its controller"
 )
+SPREAD_BROKEN = FindingKind("spread-broken", "A rollout ended beyond a hard topology spread's `maxSkew`")
+REPLICAS_RESET = FindingKind("replicas-reset", "An apply cuts an autoscaled workload back")
+EVICTED = FindingKind("evicted", "The kubelet would evict a workload's pods")
 
 KINDS = {str(kind): kind for kind in list(globals().values()) if isinstance(kind, FindingKind)}

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from harness.errors import HarnessError
-from harness.kube.nodes import mirrors_a_condition, taints_of
+from harness.kube.nodes import ZONE as ZONE
+from harness.kube.nodes import own_taints, taints_of
 from harness.kube.objects import Json, dig, labels_of
 from harness.kube.quantity import parse_quantity
 from harness.providers.sim.nodes import simulated_node
@@ -14,7 +15,6 @@ from harness.rehearse.inputs.manifest import Manifest
 from harness.wording import counted, listed
 
 MAX_NODES = 1000
-ZONE = "topology.kubernetes.io/zone"
 _REGION = "topology.kubernetes.io/region"
 _ZONES = "abc"
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
@@ -91,7 +91,7 @@ def node_from(manifest: Manifest, report: Report) -> Json:
     if not (isinstance(stated, dict) and "cpu" in stated and "memory" in stated):
         raise manifest.document.error(f"{manifest.ref} needs cpu and memory in status.allocatable", "status")
     taints = taints_of(manifest.body)
-    kept = [taint for taint in taints if not mirrors_a_condition(taint)]
+    kept = own_taints(manifest.body)
     allocatable = {resource: str(amount) for resource, amount in stated.items()}
     node = simulated_node(manifest.ref.name, allocatable, labels=labels_of(manifest.body), taints=kept)
     if manifest.spec.get("unschedulable") or len(kept) < len(taints):

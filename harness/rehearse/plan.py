@@ -32,6 +32,7 @@ class RehearsalPlan(InputOptions):
     base: Sequence[str] = ()
     base_ref: str | None = None
     settings: Settings | None = None
+    verify_fixes: bool = False
     live: bool = False  # on the profile's nodes and the provider's own kubelets
 
 
@@ -72,6 +73,7 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
     )
     add("--namespace", "-n", help="for objects that name none (default: default)")
     add("--accept", type=Path, metavar="FILE", help="known findings, which do not fail the run")
+    add("--verify-fixes", action="store_true", help="apply each patch in memory, and play the steps again")
     add("--format", choices=FORMATS, default="text")
     add("--output", type=Path, metavar="DIR", help="keep the report, history and timeline there")
     add("--version", metavar="1.34", help="of Kubernetes")

@@ -9,25 +9,36 @@ from harness.rehearse.accepted import apply_accepted
 from harness.rehearse.findings import Report
 from harness.rehearse.formats import SUFFIXES, render
 from harness.rehearse.nodes import parse_pool
+from harness.rehearse.patching import Written, describe_patches
 from harness.rehearse.plan import RehearsalPlan
 from harness.rehearse.playing import open_stage
 from harness.rehearse.reading import read_inputs
 from harness.rehearse.scenario import Scenario
 from harness.rehearse.simulation.view import is_own
+from harness.rehearse.verification import verify_fixes
 from harness.terminal import progress
 
 
 def rehearse(plan: RehearsalPlan) -> Report:
     report = Report(steps=list(map(str, plan.steps)))
-    pools = list(map(parse_pool, plan.nodes))
+    list(map(parse_pool, plan.nodes))  # a bad one is refused before anything starts
     inputs = read_inputs(plan, report)
     if plan.output:
         _make_directory(plan.output)
     with open_stage(plan) as stage:
-        report = stage.play(Scenario(inputs.head, inputs.script, pools), report)
+
+        def play(each: Written) -> Report:
+            pools = list(map(parse_pool, each.nodes))
+            return stage.play(Scenario(each.inputs.head, each.inputs.script, pools), notes)
+
+        written, notes = Written(inputs, plan.nodes), report
+        report, history = play(written), stage.history
         apply_accepted(report, inputs.acceptances)
+        if plan.verify_fixes:
+            verify_fixes(report, written, play)
+        describe_patches(report, written)
         if plan.output:
-            _keep(report, open_history(stage.history), plan.output)
+            _keep(report, open_history(history), plan.output)
     return report
 
 

@@ -1,14 +1,18 @@
 """Budgets that block a drain, and budgets that a step broke."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from harness.kube.objects import Json, Ref, controller_of, dig, name_of, namespace_of
+from harness.kube.nodes import HOSTNAME
+from harness.kube.objects import Json, Ref, controller_of, dig, labels_of, name_of, namespace_of
 from harness.kube.pods import PREEMPTION, disruption_of, is_ready, node_of, priority_of
 from harness.model.budgets import counts_replicas, disruptions_allowed
 from harness.model.controllers import workload_status
 from harness.model.node_filters import selects_node
+from harness.patches import Edit, Patch
+from harness.rehearse.explain.edits import edit, more_nodes, more_replicas, patch, pod_edit, rolling
 from harness.rehearse.explain.pending import explain_pending
 from harness.rehearse.explain.words import Explanation
+from harness.rehearse.inputs.manifest import template_labels
 from harness.rehearse.simulation.bookkeeping import unscalable_pods
 from harness.rehearse.simulation.view import View
 from harness.wording import counted, listed
@@ -50,7 +54,8 @@ def explain_block(
             f"Its pods are selected by {names}, and the Eviction API refuses any pod that has more than "
             "one budget."
         )
-        return Explanation(cause, "delete all but one of those budgets, or narrow their selectors")
+        fix = "delete all but one of those budgets, or narrow their selectors"
+        return Explanation(cause, fix, patches=tuple(_leaving_one(view, pod, refs)))
     budget = view.get(refs[0]) if refs else None
     if budget is None:
         return Explanation("The Eviction API refuses its pods.", "remove the cause that the API server names")
@@ -64,13 +69,71 @@ def explain_block(
     )
     if not is_ready(pod):
         cause += f" Pod {name_of(pod)} is not Ready, so the budget is guarding a pod that serves nothing."
-        return Explanation(cause, f"set unhealthyPodEvictionPolicy: AlwaysAllow on {title}")
+        fix = f"set unhealthyPodEvictionPolicy: AlwaysAllow on {title}"
+        change = edit(budget, "spec", "unhealthyPodEvictionPolicy", to="AlwaysAllow")
+        return Explanation(cause, fix, patches=(patch(fix, change),))
     if shortage := _shortage(view, budget, hindrance):
         return shortage._replace(cause=f"{cause} {shortage.cause}")
     ref = Ref.of(view.workload(pod))
     if ref in autoscaled:
         cause += f" Its HorizontalPodAutoscaler has a floor of {autoscaled[ref][0]}."
-    return Explanation(cause, _loosening(view, budget, pod, autoscaled))
+    patches = tuple(_allowing_one(view, budget, view.workload(pod)))
+    return Explanation(cause, _loosening(view, budget, pod, autoscaled), patches=patches)
+
+
+def _leaving_one(view: View, pod: Json, refs: list[Ref]) -> Iterator[Patch]:
+    """Every pod keeps a budget: one is removed only if the one that stays covers all its pods."""
+    for kept in sorted(refs, key=lambda ref: (len(view.selected[ref]), ref)):
+        edits = []
+        for other in (ref for ref in refs if ref != kept):
+            rest = [each for uid, each in view.selected[other].items() if uid not in view.selected[kept]]
+            telling = [
+                {"key": key, "operator": "NotIn", "values": [value]}
+                for key, value in sorted(template_labels(view.workload(pod)).items())
+                if all(labels_of(each).get(key) != value for each in rest)
+            ]
+            if not rest:
+                edits.append(Edit(str(other), (), None))
+            elif telling:
+                edits.append(Edit(str(other), ("spec", "selector", "matchExpressions", "-"), telling[0]))
+        if len(edits) == len(refs) - 1:
+            yield patch(f"leave those pods to PodDisruptionBudget {kept.name} alone", *edits)
+
+
+def _one_at_a_time(budget: Json) -> Patch:
+    floor = [edit(budget, "spec", "minAvailable", to=None)] * ("minAvailable" in budget.get("spec", ()))
+    summary = f"set maxUnavailable: 1 on PodDisruptionBudget {name_of(budget)}"
+    return patch(summary, *floor, edit(budget, "spec", "maxUnavailable", to=1))
+
+
+def _keeping_all_but_one(view: View, budget: Json) -> tuple[Patch, ...]:
+    floor = len(view.selected[Ref.of(budget)]) - 1
+    edits = edit(budget, "spec", "minAvailable", to=floor), edit(budget, "spec", "maxUnavailable", to=None)
+    return (patch(f"set minAvailable: {floor} on PodDisruptionBudget {name_of(budget)}", *edits),) * (
+        floor > 0
+    )
+
+
+def _allowing_one(view: View, budget: Json, workload: Json) -> Iterator[Patch]:
+    """To let an only pod go would leave the budget protecting nothing, so that one needs a second."""
+    if "replicas" not in workload["spec"]:
+        yield from _keeping_all_but_one(view, budget)
+        return
+    loosened, expected = _one_at_a_time(budget), budget["status"]["expectedPods"]
+    if expected > 1:
+        yield loosened
+    if more := _pods_lacking(budget):
+        yield from more_replicas(workload, more)
+    elif expected == 1:
+        (second,) = more_replicas(workload, 1)
+        yield Patch(f"{second.summary} {loosened.summary}", loosened.edits + second.edits)
+
+
+def _pods_lacking(budget: Json) -> int | None:
+    """How many more would let one be evicted, if any number would."""
+    spec, expected = budget["spec"], budget["status"]["expectedPods"]
+    totals = range(expected + 1, expected + _MOST_REPLICAS_TRIED) if "minAvailable" in spec else ()
+    return next((total - expected for total in totals if disruptions_allowed(spec, total, total)), None)
 
 
 def _shortage(view: View, budget: Json, hindrance: Explanation | None) -> Explanation | None:
@@ -98,7 +161,9 @@ def _unworkable(view: View, budget: Json, title: str) -> Explanation | None:
     spec = budget.get("spec") or {}
     if "minAvailable" not in spec and "maxUnavailable" not in spec:
         return Explanation(
-            f"{title} sets neither limit, so it allows nothing.", f"set maxUnavailable: 1 on {title}"
+            f"{title} sets neither limit, so it allows nothing.",
+            f"set maxUnavailable: 1 on {title}",
+            patches=(_one_at_a_time(budget),),
         )
     written = "maxUnavailable" if "maxUnavailable" in spec else "a percentage"
     owners = listed(
@@ -110,6 +175,7 @@ def _unworkable(view: View, budget: Json, title: str) -> Explanation | None:
     return Explanation(
         f"{title} uses {written}, which needs a count of replicas, and {why}; so it allows nothing.",
         f"give {title} a whole number as minAvailable",
+        patches=_keeping_all_but_one(view, budget),
     )
 
 
@@ -120,15 +186,45 @@ def _loosening(view: View, budget: Json, pod: Json, autoscaled: Mapping[Ref, tup
     if workload is pod or "replicas" not in workload["spec"]:
         return f"lower minAvailable of {title} to {max(expected - 1, 0)}"
     fix = f"set maxUnavailable: 1 on {title}" + " in place of minAvailable" * (floor is not None)
-    totals = range(expected + 1, expected + _MOST_REPLICAS_TRIED) if floor is not None else ()
-    if enough := next((total for total in totals if disruptions_allowed(budget["spec"], total, total)), None):
-        replicas = workload["spec"]["replicas"] + enough - expected
+    if more := _pods_lacking(budget):
+        replicas = workload["spec"]["replicas"] + more
         knob = "the autoscaler's minReplicas" if Ref.of(workload) in autoscaled else "replicas"
         fix += f", or raise {knob} to {replicas}, the fewest that work"
     return fix
 
 
 def explain_breach(view: View, budget: Json, minimum: int, *, scaled_down: bool, rolled: bool) -> Explanation:
+    explanation = _breach(view, budget, minimum, scaled_down=scaled_down, rolled=rolled)
+    return explanation._replace(patches=tuple(breach_patches(view, budget, minimum, rolled=rolled)))
+
+
+def breach_patches(view: View, budget: Json, minimum: int, *, rolled: bool = False) -> Iterator[Patch]:
+    ref = Ref.of(budget)
+    fewest, losses = view.step_events.fewest_healthy[ref], view.step_events.losses[ref]
+    if takers := [
+        taker[1]
+        for _, pod in losses
+        if disruption_of(pod) == PREEMPTION and (taker := view.preemptor_of(pod))
+    ]:
+        if node := view.node(dig(takers[0], "status", "nominatedNodeName")):
+            yield more_nodes(view, takers[0], node, len(takers))
+        return
+    if not (workload := view.get(losses[0][0])):
+        return
+    spare = max(len(view.healthy[ref]) - minimum, 0)
+    if rolled and workload["kind"] == "Deployment":
+        yield rolling(workload, surge=1, unavailable=spare)
+    elif budget["status"]["expectedPods"] <= minimum:
+        yield from _allowing_one(view, budget, workload)
+    elif len(losses) > 1 and (selector := dig(workload, "spec", "selector")) and "matchLabels" in selector:
+        rule = {"maxSkew": 1, "topologyKey": HOSTNAME, "whenUnsatisfiable": "DoNotSchedule"}
+        rule |= {"nodeTaintsPolicy": "Honor", "labelSelector": selector}
+        change = pod_edit(workload, "topologySpreadConstraints", "-", to=rule)
+        yield patch(f"spread {workload['kind']} {name_of(workload)} over the nodes", change)
+    yield from more_replicas(workload, minimum - fewest)
+
+
+def _breach(view: View, budget: Json, minimum: int, *, scaled_down: bool, rolled: bool) -> Explanation:
     """Why the budget fell below `minimum`, given what the step did to the workloads that lost pods."""
     ref = Ref.of(budget)
     fewest, losses = view.step_events.fewest_healthy[ref], view.step_events.losses[ref]

@@ -1,5 +1,6 @@
 """The part of LimitRanges in a refusal. The API's messages name neither the range nor the container."""
 
+import math
 from collections.abc import Collection
 from fractions import Fraction
 
@@ -7,6 +8,8 @@ from harness.kube.objects import Json, name_of, namespace_of
 from harness.kube.quantity import format_quantity, parse_quantity
 from harness.model import limit_ranges
 from harness.model.limit_ranges import Breach, Slot
+from harness.patches import Edit
+from harness.rehearse.explain.edits import container_edit, patch
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.simulation.view import View
 from harness.wording import listed
@@ -40,7 +43,7 @@ def source_remark(sources: Sources, names: Collection[str]) -> str:
 
 def explain_bounds(view: View, refused: Json) -> Explanation | None:
     pod, sources = limit_ranges.with_defaults(refused, view.all("LimitRange", namespace_of(refused)))
-    causes, fixes = [], []
+    causes, fixes, edits = [], [], []
     for limit_range in view.all("LimitRange", namespace_of(pod)):
         for breach in limit_ranges.out_of_bounds(pod, limit_range):
             own = {
@@ -54,7 +57,34 @@ def explain_bounds(view: View, refused: Json) -> Explanation | None:
                 f"and {breach.subject} has {breach.found}{remark}."
             )
             fixes.append(_fix(breach))
-    return Explanation(" ".join(causes), listed(fixes)) if causes else None
+            edits += _within_bounds(pod, breach)
+    if not causes:
+        return None
+    return Explanation(
+        " ".join(causes), listed(fixes), patches=(patch(listed(fixes), *edits),) if edits else ()
+    )
+
+
+def _within_bounds(pod: Json, breach: Breach) -> list[Edit]:
+    """A bound on the whole pod can be met in too many ways to choose one."""
+    (rule, text), (what, name) = breach.rule.split(), breach.subject.split()
+    bound, figures = parse_quantity(text), limit_ranges.figures(pod)
+    now = {side: figures.get(Slot(name, side, breach.resource)) for side in ("requests", "limits")}
+    if rule == "maxLimitRequestRatio":
+        ceiling = (now["requests"] or 0) * bound
+        wanted = {"limits": Fraction(math.floor(ceiling * 1000), 1000)} if ceiling else {}
+    else:
+        within, required = (max, "requests") if rule == "min" else (min, "limits")
+        wanted = {
+            side: within(amount or bound, bound) for side, amount in now.items() if amount or side == required
+        }
+    return [
+        container_edit(
+            pod, name, "resources", side, breach.resource, to=format_quantity(amount, breach.resource)
+        )
+        for side, amount in wanted.items()
+        if what == "container" and amount != now[side]
+    ]
 
 
 def _fix(breach: Breach) -> str:
@@ -75,11 +105,13 @@ def explain_default_limit(view: View, refused: Json) -> Explanation | None:
         request = figures.get(slot._replace(side="requests"), Fraction())
         if slot.side == "limits" and request > figures[slot]:
             asked, limit = (format_quantity(amount, slot.resource) for amount in (request, figures[slot]))
+            change = container_edit(pod, slot.container, "resources", "limits", slot.resource, to=asked)
             return Explanation(
                 f"Container {slot.container} requests {slot.resource} {asked} and names no limit, "
                 f"so LimitRange {limit_range} gives it the default limit of {limit}, "
                 "which is below the request.",
                 f"give container {slot.container} limits.{slot.resource} of at least {asked}",
+                patches=(patch(f"give container {slot.container} limits.{slot.resource} {asked}", change),),
             )
     return None
 

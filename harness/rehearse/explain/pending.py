@@ -1,19 +1,25 @@
 """Why pods stay Pending, and who holds the capacity."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 
-from harness.kube.objects import Json, Ref, condition_of, name_of, namespace_of
+from harness.kube.nodes import mirrors_a_condition
+from harness.kube.objects import Json, Ref, condition_of, dig, name_of, namespace_of
 from harness.kube.pods import is_finished, node_of, priority_of
-from harness.kube.quantity import Amounts
-from harness.model.node_filters import Filter, insufficient
-from harness.model.priority import HIGHEST_USER_PRIORITY
-from harness.rehearse.explain.filters import explain_failure
+from harness.kube.quantity import Amounts, format_quantity, parse_quantity
+from harness.model.node_filters import Filter, FilterFailure, insufficient
+from harness.model.priority import HIGHEST_USER_PRIORITY, is_placeholder
+from harness.patches import Patch
+from harness.rehearse.explain.edits import edit, more_nodes, patch, pod_edit
+from harness.rehearse.explain.filters import explain_failure, patches_for
 from harness.rehearse.explain.limits import default_sources
+from harness.rehearse.explain.spread import tainted_domains
+from harness.rehearse.explain.storage import explain_held
 from harness.rehearse.explain.words import Explanation, amounts, rank
 from harness.rehearse.simulation.survey import is_daemon, survey
 from harness.rehearse.simulation.view import View
+from harness.rehearse.simulation.volumes import held_against
 from harness.wording import counted, listed
 
 _MOST_FAILURES = 4
@@ -22,28 +28,40 @@ _MOST_FAILURES = 4
 def explain_pending(view: View, pods: list[Json]) -> Explanation:
     pod = pods[0]
     verdict = condition_of(pod, "PodScheduled").get("message", "")
+    if held := held_against(view, pod):
+        return explain_held(view, pod, held)
     found = survey(view, pod)
     causes, fixes = [], []
+    patches: list[Patch] = []
     if node := node_of(pod):
         causes.append(
             f"nodeName pins it to {node}, "
             f"{'past the scheduler' if view.node(node) else 'which does not exist'}."
         )
         fixes.append("remove nodeName")
+        patches.append(patch(fixes[0], pod_edit(view.workload(pod), "nodeName", to=None)))
     if found.insufficient:
         cause, fix = _lack_of_capacity(view, pods, found.insufficient)
         causes.append(cause)
         fixes.append(fix)
-    # The fix for a node that the pod selects is the most to the point, unless the node is only cordoned.
+        patches += _capacity_patches(view, pods, found.insufficient)
+    # The fix for a node that the pod selects is the most to the point, unless the node is out.
     barred: defaultdict[tuple[int, bool, Explanation], list[str]] = defaultdict(list)
     for name, failure in sorted(found.failures.items()):
         unmet = len(failure.rule["matchExpressions"]) or 1 if failure.filter is Filter.NODE_AFFINITY else 0
-        barred[unmet, failure.filter is Filter.CORDON, explain_failure(view, pod, failure)].append(name)
+        barred[unmet, _is_out_of_service(failure), explain_failure(view, pod, failure)].append(name)
     groups = sorted(barred, key=lambda group: (group[:2], barred[group]))
     told = [group for group in groups if not group[0]][:_MOST_FAILURES]
     for group in told or ([] if found.insufficient else groups[:1]):
-        causes.append(f"On {listed(barred.pop(group), most=4)}: {group[2].cause}.")
-        fixes.append(group[2].fix)
+        names = barred.pop(group)
+        causes.append(f"On {listed(names, most=4)}: {group[2].cause}.")
+        failure = found.failures[names[0]]
+        at_fault = failure.filter is Filter.MAX_SKEW and tainted_domains(view, pod, failure)
+        fixes.insert(0 if at_fault else len(fixes), group[2].fix)
+        offered = list(patches_for(view, pods, view.node(names[0]) or {}, failure))
+        if failure.filter is Filter.TAINT and not group[1] and (fixes[1:] or told[1:]):
+            offered = []  # other nodes are meant for it, so that taint is not the cause
+        patches = [*offered, *patches] if at_fault else [*patches, *offered]
     if barred:
         why = (
             "Its node selection rules out" if all(group[0] for group in barred) else "It is also barred from"
@@ -54,7 +72,41 @@ def explain_pending(view: View, pods: list[Json]) -> Explanation:
     elif not causes or (found.fits and not node and not is_daemon(pod)):
         causes.append(f"The scheduler says: {verdict.partition(' preemption:')[0]}")
         fixes.append("remove the cause that the scheduler names")
-    return Explanation(" ".join(causes), fixes[0], verdict)
+    if is_daemon(pod):  # it is bound to its node, so more nodes are no help
+        patches = [each for each in patches if not each.nodes]
+    return Explanation(" ".join(causes), fixes[0], verdict, tuple(dict.fromkeys(patches)))
+
+
+def _is_out_of_service(failure: FilterFailure) -> bool:
+    return failure.filter in (Filter.CORDON, Filter.TAINT) and mirrors_a_condition(failure.rule)
+
+
+def _capacity_patches(view: View, pods: list[Json], short: list[tuple[Json, Amounts]]) -> Iterator[Patch]:
+    pod, (nearest, lacking) = pods[0], short[0]
+    lower = (other for node, _ in short for other in view.pods_on[name_of(node)].values())
+    lower = (other for other in lower if priority_of(other) < priority_of(pod))
+    polite = view.get(Ref("", "PriorityClass", pod["spec"].get("priorityClassName", "")))
+    if polite and polite.get("preemptionPolicy") == "Never" and any(map(is_placeholder, lower)):
+        yield patch(
+            f"create PriorityClass {name_of(polite)} again with preemptionPolicy: PreemptLowerPriority",
+            edit(polite, "preemptionPolicy", to="PreemptLowerPriority"),
+        )
+    yield more_nodes(view, pod, nearest, len(pods))
+    edits, smaller = [], {}
+    for resource, gap in lacking.items():
+        asked = {
+            each["name"]: parse_quantity(dig(each, "resources", "requests", resource) or 0)
+            for each in pod["spec"]["containers"]
+        }
+        name = max(asked, key=asked.__getitem__)
+        if resource not in ("cpu", "memory", "ephemeral-storage") or asked[name] <= gap:
+            return
+        smaller[resource] = view.requests(pod)[resource] - gap
+        amount = format_quantity(asked[name] - gap, resource)
+        edits.append(
+            pod_edit(view.workload(pod), "containers", name, "resources", "requests", resource, to=amount)
+        )
+    yield patch(f"request only {amounts(smaller)} for each pod, if that is enough for it", *edits)
 
 
 def _lack_of_capacity(view: View, pods: list[Json], short: list[tuple[Json, Amounts]]) -> tuple[str, str]:
@@ -97,6 +149,8 @@ def _lack_of_capacity(view: View, pods: list[Json], short: list[tuple[Json, Amou
     others = [other for other in residents if view.workload(other) is not view.workload(pod)]
     if pod["spec"].get("preemptionPolicy") == "Never":
         cause += f" It has {rank(pod)}, with preemptionPolicy Never, so it preempts nobody."
+        if any(map(is_placeholder, others)):
+            fix = "let its PriorityClass preempt, since the placeholders hold that capacity for it"
     elif others and (lowest := min(map(priority_of, others))) >= priority_of(pod):
         cause += f" It has {rank(pod)}, so it cannot preempt any of them."
         fix += f", or give it a PriorityClass above {lowest}" * (lowest < HIGHEST_USER_PRIORITY)

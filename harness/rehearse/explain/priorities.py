@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from harness.findings import Finding
-from harness.kube.objects import Json, Ref, name_of, title_of, uid_of
+from harness.kube.objects import Json, Ref, dig, name_of, title_of, uid_of
 from harness.kube.pods import PREEMPTION, disruption_of, node_of, priority_of
 from harness.model.priority import HIGHEST_USER_PRIORITY, class_for
+from harness.patches import Patch
 from harness.rehearse import kinds
+from harness.rehearse.explain.edits import edit, more_nodes, patch, pod_edit
 from harness.rehearse.explain.words import Explanation, amounts, rank, sentence, some_of
 from harness.rehearse.inputs.manifest import template_of
 from harness.rehearse.simulation.view import View
@@ -29,7 +31,15 @@ def explain_inversion(workload: Json, pods: Sequence[Json], classes: Sequence[Js
         "any new pod can preempt one, and its replacement then preempts the next.",
         f"restart {workload['kind']} {name_of(workload)} while there is spare capacity, "
         "before any other workload takes that class",
+        patches=(_no_longer_default(found),) if origin else (),
     ).finding(kinds.PRIORITY_INVERTED, Ref.of(workload), pods=len(stale))
+
+
+def _no_longer_default(priority_class: Json) -> Patch:
+    return patch(
+        f"do not make PriorityClass {name_of(priority_class)} the default while older pods rank below it",
+        edit(priority_class, "globalDefault", to=False),
+    )
 
 
 def explain_preemptions(view: View) -> Iterator[Finding]:
@@ -90,4 +100,18 @@ def _preempted(
     fix += f" ({amounts(capacity)})" * bool(capacity)
     if highest <= HIGHEST_USER_PRIORITY:
         fix += f", or first bring this workload's pods to priority {highest}"
-    return Explanation(cause, fix, victims).finding(kinds.PREEMPTED, ref, pods=len(losses))
+    patches = tuple(_preemption_patches(view, view.get(ref), victim, list(roots.values())))
+    return Explanation(cause, fix, victims, patches).finding(kinds.PREEMPTED, ref, pods=len(losses))
+
+
+def _preemption_patches(
+    view: View, workload: Json | None, victim: Json, roots: list[Json]
+) -> Iterator[Patch]:
+    taken = class_for(roots[0]["spec"], view.all("PriorityClass"))
+    if taken and taken.get("globalDefault") and not victim["spec"].get("priorityClassName"):
+        yield _no_longer_default(taken)
+    if node := view.node(dig(roots[0], "status", "nominatedNodeName")):
+        yield more_nodes(view, roots[0], node, len(roots))
+    if workload and taken and taken["value"] <= HIGHEST_USER_PRIORITY:
+        change = pod_edit(workload, "priorityClassName", to=name_of(taken))
+        yield patch(f"give {workload['kind']} {name_of(workload)} PriorityClass {name_of(taken)}", change)

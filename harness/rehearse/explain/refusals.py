@@ -2,15 +2,19 @@
 
 import difflib
 import re
+from collections.abc import Iterator
 
 from harness.kube.objects import Json, Ref, dig, name_of, namespace_of
+from harness.kube.pods import containers_of, priority_of
 from harness.kube.quantity import Amounts, format_quantity, parse_amounts, parse_quantity
 from harness.model.limit_ranges import with_defaults
 from harness.model.priority import class_for
 from harness.model.quota import charge, exceeded, in_scope
+from harness.patches import Edit, Patch
 from harness.rehearse.explain import limits
+from harness.rehearse.explain.edits import container_edit, edit, patch
 from harness.rehearse.explain.pending import holders
-from harness.rehearse.explain.words import Explanation, amounts
+from harness.rehearse.explain.words import ITS_PODS, Explanation, amounts
 from harness.rehearse.simulation.admission import AdmissionRefusal
 from harness.rehearse.simulation.bookkeeping import charged_pods
 from harness.rehearse.simulation.view import View
@@ -21,6 +25,7 @@ _UNSTATED = re.compile(r"failed quota: (\S+): must specify (.+)")
 _NO_CLASS = re.compile(r"no PriorityClass with name (\S+) was found")
 _POD_SECURITY = re.compile(r'violates PodSecurity "([^"]+)"')
 _POLICY = re.compile(r"ValidatingAdmissionPolicy '([^']+)'")
+_USUAL = {"cpu": "100m", "memory": "128Mi"}  # where a figure must be stated, and nothing suggests one
 
 
 def lacks_headroom(refusal: AdmissionRefusal) -> bool:
@@ -51,12 +56,16 @@ def _explain(view: View, refused: Json, message: str, needed: int) -> Explanatio
         close = difflib.get_close_matches(found[1], list(map(name_of, view.all("PriorityClass"))), n=1)
         other = f", or name PriorityClass {close[0]}" if close else " before the workload"
         return Explanation(
-            f"PriorityClass {found[1]} does not exist.", f"create PriorityClass {found[1]}{other}"
+            f"PriorityClass {found[1]} does not exist.",
+            f"create PriorityClass {found[1]}{other}",
+            patches=tuple(_class_patches(view, found[1], close)),
         )
     if found := _POD_SECURITY.search(message):
         cause = f"Namespace {namespace} enforces Pod Security, and the pod {message}."
         return Explanation(
-            cause, f"set those fields, or enforce a level below {found[1]} in Namespace {namespace}"
+            cause,
+            f"set those fields, or enforce a level below {found[1]} in Namespace {namespace}",
+            patches=(_restricted(refused),) if found[1].startswith("restricted") else (),
         )
     if found := _POLICY.search(message):
         return Explanation(f"{message.rstrip('.')}.", f"satisfy ValidatingAdmissionPolicy {found[1]}")
@@ -66,9 +75,15 @@ def _explain(view: View, refused: Json, message: str, needed: int) -> Explanatio
             f"This control plane admits PriorityClass {name} only where a quota is scoped to it; "
             f"{namespace} has none."
         )
-        return Explanation(
-            cause, f"add a ResourceQuota to {namespace} with the scope PriorityClass In [{name}]"
-        )
+        fix = f"add a ResourceQuota to {namespace} with the scope PriorityClass In [{name}]"
+        scope = {"scopeName": "PriorityClass", "operator": "In", "values": [name]}
+        quota = {
+            "apiVersion": "v1",
+            "kind": "ResourceQuota",
+            "metadata": {"name": name, "namespace": namespace},
+            "spec": {"hard": {"pods": "1000"}, "scopeSelector": {"matchExpressions": [scope]}},
+        }
+        return Explanation(cause, fix, patches=(patch(fix, edit(quota, to=quota)),))
     if "per PersistentVolumeClaim" in message:
         return limits.explain_claim_bounds(view, refused, message)
     if re.search(r"per (Container|Pod)", message):
@@ -76,6 +91,30 @@ def _explain(view: View, refused: Json, message: str, needed: int) -> Explanatio
     if "must be less than or equal to" in message and refused["kind"] == "Pod":
         return limits.explain_default_limit(view, refused)
     return None
+
+
+def _class_patches(view: View, name: str, close: list[str]) -> Iterator[Patch]:
+    for meant in close:
+        yield patch(f"name PriorityClass {meant}", Edit(ITS_PODS, ("priorityClassName",), meant))
+    ranks = (priority_of(pod) for pod in view.all("Pod") if pod["spec"].get("priorityClassName") == name)
+    created = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}}
+    yield patch(f"create PriorityClass {name}", edit(created, to=created | {"value": next(ranks, 0)}))
+
+
+def _restricted(pod: Json) -> Patch:
+    settings: dict[tuple[str, ...], object] = {
+        ("allowPrivilegeEscalation",): False,
+        ("capabilities", "drop"): ["ALL"],
+        ("runAsNonRoot",): True,
+        ("seccompProfile", "type"): "RuntimeDefault",
+    }
+    edits = (
+        container_edit(pod, each["name"], "securityContext", *path, to=value)
+        for each in containers_of(pod["spec"])
+        for path, value in settings.items()
+        if dig(each, "securityContext", *path) != value
+    )
+    return patch("give its containers a restricted securityContext, if their images can run so", *edits)
 
 
 def _figures(text: str) -> Amounts:
@@ -103,8 +142,18 @@ def _exceeded(view: View, refused: Json, found: re.Match[str], needed: int) -> E
     )
     if also := [other for other in ceilings if other != name]:
         cause += f" ResourceQuota {listed(also)} is too small as well."
-    return Explanation(
-        cause, listed(f"raise ResourceQuota {each} to {amounts(to)}" for each, to in ceilings.items())
+    raised = _raising(namespace, ceilings)
+    return Explanation(cause, raised.summary.removesuffix("."), patches=(raised,))
+
+
+def _raising(namespace: str, ceilings: dict[str, Amounts]) -> Patch:
+    edits = (
+        Edit(str(Ref(namespace, "ResourceQuota", name)), ("spec", "hard", key), format_quantity(amount, key))
+        for name, hard in ceilings.items()
+        for key, amount in hard.items()
+    )
+    return patch(
+        listed(f"raise ResourceQuota {each} to {amounts(to)}" for each, to in ceilings.items()), *edits
     )
 
 
@@ -126,17 +175,32 @@ def _scope(quota: Json) -> str:
 def _unstated(pod: Json, quota: str, clauses: str) -> Explanation:
     initialisers = {container["name"] for container in pod["spec"].get("initContainers") or ()}
     missing: dict[str, list[str]] = {}
+    edits = []
     for clause in clauses.split("; "):
         figure, _, containers = clause.partition(" for: ")
         for name in containers.split(","):
             title = f"{'init container' if name in initialisers else 'container'} {name}"
             missing.setdefault(title, []).append(figure if "." in figure else f"requests.{figure}")
+            edits.append(_stating(pod, name, *missing[title][-1].split(".", 1)))
     gaps = listed(f"{container} states no {listed(figures)}" for container, figures in missing.items())
     every = listed(figure for figures in missing.values() for figure in figures)
     return Explanation(
         f"ResourceQuota {quota} counts {every}, so every container must state a figure; {gaps}, "
         "and no LimitRange gives a default.",
         f"set {every} on {listed(missing)}",
+        patches=(patch(f"set {every} on {listed(missing)}, to figures that you should check", *edits),),
+    )
+
+
+def _stating(pod: Json, name: str, side: str, resource: str) -> Edit:
+    """Its own other figure. An init container may take an app container's, which costs the pod nothing."""
+    own = [each for each in containers_of(pod["spec"]) if each["name"] == name]
+    models = own if own[0] in pod["spec"]["containers"] else own + pod["spec"]["containers"]
+    stated = (
+        dig(each, "resources", one, resource) for each in models for one in (side, "requests", "limits")
+    )
+    return container_edit(
+        pod, name, "resources", side, resource, to=next(filter(None, stated), _USUAL.get(resource, "1Gi"))
     )
 
 
@@ -151,5 +215,6 @@ def explain_overshoot(quota: Json, before: Amounts) -> Explanation | None:
                 "a stale count.",
                 f"raise ResourceQuota {name_of(quota)} to {amounts({name: used[name]})}; "
                 "those pods are normally refused",
+                patches=(_raising(namespace_of(quota) or "", {name_of(quota): {name: used[name]}}),),
             )
     return None

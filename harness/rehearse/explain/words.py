@@ -1,6 +1,7 @@
 """Phrases that several explanations share."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -9,8 +10,10 @@ from harness.kube.objects import Json, Ref
 from harness.kube.pods import priority_of
 from harness.kube.quantity import format_quantity
 from harness.kube.selectors import selector_terms
-from harness.patches import Field, Patch
+from harness.patches import Edit, Field, FieldPath, Patch
 from harness.wording import listed
+
+ITS_PODS = ""  # as the object of an edit: the pod spec of whichever workload the finding is about
 
 
 class Explanation(NamedTuple):
@@ -18,10 +21,15 @@ class Explanation(NamedTuple):
     fix: str
     evidence: str = ""
     patches: tuple[Patch, ...] = ()
-    cause_field: Field | None = None  # if it is not the first that the patches edit
+    cause_field: Field | None = None  # if it is not the first that the best patch edits
 
     def finding(self, kind: FindingKind, ref: Ref, lead: str = "", **figures: float) -> Finding:
-        edited = (edit.field for patch in self.patches for edit in patch.edits)
+        def aimed(edit: Edit) -> Edit:
+            path = (*template_path(ref.kind), "spec", *edit.path)
+            return Edit(str(ref), path, edit.value) if edit.object == ITS_PODS else edit
+
+        patches = tuple(replace(each, edits=tuple(map(aimed, each.edits))) for each in self.patches)
+        edited = (edit.field for patch in patches[:1] for edit in patch.edits)
         return Finding(
             kind,
             str(ref),
@@ -29,9 +37,14 @@ class Explanation(NamedTuple):
             f"{sentence(self.fix)}.",
             self.evidence,
             figures=figures,
-            patches=self.patches,
+            patches=patches,
             cause_field=self.cause_field or next(edited, None),
         )
+
+
+def template_path(kind: str) -> FieldPath:
+    special: dict[str, FieldPath] = {"Pod": (), "CronJob": ("spec", "jobTemplate", "spec", "template")}
+    return special.get(kind, ("spec", "template"))
 
 
 def amounts(figures: Mapping[str, Fraction]) -> str:

@@ -6,13 +6,18 @@ from harness.findings import Finding
 from harness.kube.objects import Json, Ref, dig, name_of, uid_of
 from harness.kube.pods import is_ready
 from harness.model.controllers import WorkloadStatus, job_failure, surge_and_unavailability, workload_status
+from harness.model.placement import host_ports
+from harness.patches import Patch
 from harness.rehearse import kinds
+from harness.rehearse.explain.edits import edit, patch, pod_edit, recreating, rolling
 from harness.rehearse.explain.pending import explain_pending
 from harness.rehearse.explain.refusals import explain_refusal, lacks_headroom
 from harness.rehearse.explain.words import Explanation, sentence, some_of
+from harness.rehearse.inputs.manifest import template_of
 from harness.rehearse.simulation.admission import AdmissionRefusal
 from harness.rehearse.simulation.survey import survey
 from harness.rehearse.simulation.view import View
+from harness.rehearse.simulation.volumes import held_against
 from harness.wording import counted, listed
 
 
@@ -48,6 +53,7 @@ def explain_workload(
             f"and backoffLimit is {workload['spec']['backoffLimit']}.",
             "add a podFailurePolicy rule that ignores the condition DisruptionTarget",
             failure.get("message", ""),
+            (_ignoring_disruptions(workload),),
         ).finding(kinds.JOB_FAILED, ref, jobs=1)
 
 
@@ -76,11 +82,35 @@ def _stuck(
         explanation = Explanation(f"It waits for Pod {unready} to be Ready.", "fix or delete that pod")
         lacks_capacity = False
     if needs_extra and lacks_capacity:
-        explanation = explanation._replace(
-            fix=f"{explanation.fix}, or roll with maxSurge: 0 and maxUnavailable: 1"
-        )
+        explanation = _without_surge(view, workload, pending, explanation)
     return explanation.finding(
         kinds.ROLLOUT_STUCK, Ref.of(workload), lead, pods=max(status.wanted - updated, 1)
+    )
+
+
+def _without_surge(view: View, workload: Json, pending: list[Json], explanation: Explanation) -> Explanation:
+    """Where the old pod itself is in the new one's way, the strategy is the cause; else only a way out."""
+    held = held_against(view, pending[0]) if pending else None
+    if held and view.workload(held.pod) is workload and workload["kind"] == "Deployment":
+        recreate = recreating(workload)
+        fix = recreate.summary.removesuffix(".")
+        return explanation._replace(fix=fix, patches=(recreate, *explanation.patches), cause_field=None)
+    fix, in_place = "roll with maxSurge: 0 and maxUnavailable: 1", rolling(workload, surge=0, unavailable=1)
+    if pending and workload["kind"] == "DaemonSet" and host_ports(pending[0]["spec"], view.version):
+        cause = f"{explanation.cause} With maxSurge, the old and the new pod must share a node."
+        return explanation._replace(cause=cause, fix=fix, patches=(in_place,))
+    others = explanation.patches
+    patches = (in_place, *others) if pending else (*others, in_place)
+    return explanation._replace(fix=f"{explanation.fix}, or {fix}", patches=patches)
+
+
+def _ignoring_disruptions(job: Json) -> Patch:
+    rule = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}
+    restarts = template_of(job)["spec"]["restartPolicy"] != "Never"
+    return patch(
+        "do not count a disrupted pod as a failure",
+        edit(job, "spec", "podFailurePolicy", "rules", "-", to=rule),
+        *[pod_edit(job, "restartPolicy", to="Never")] * restarts,
     )
 
 

@@ -4,12 +4,17 @@ from typing import Any
 
 from harness.kube.objects import Json, Ref, dig
 from harness.kube.pods import containers_of
+from harness.model.volumes import WAITING, attaches, is_zonal
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_of
 
 WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
+# What is kept of a real driver: among the parameters of a class, and the attributes of a volume.
+NEVER_ATTACHED = "neverAttached"
+ZONAL = "zonal"
+BLINDLY_ZONAL = "volumeBindingModeWasImmediate"
 
 _DRIVER = "simulated.kube-harness.test"
 _VOLUME = ("capacity", "accessModes", "storageClassName", "volumeMode", "nodeAffinity", "claimRef")
@@ -106,14 +111,24 @@ def _disarm_storage(body: Json) -> None:
     if body["kind"] == "PersistentVolume":
         body["spec"] = simulated_volume(body["metadata"]["name"], body["spec"])
     elif body["provisioner"] != NO_PROVISIONER:
-        body["provisioner"] = _DRIVER
-        _remove(body, "parameters")
+        zonal, blind = is_zonal(body), body.get("volumeBindingMode") != WAITING
+        traits = {
+            NEVER_ATTACHED: not attaches(body["provisioner"]),
+            ZONAL: zonal,
+            BLINDLY_ZONAL: zonal and blind,
+        }
+        body |= {"provisioner": _DRIVER, "parameters": {key: "true" for key in traits if traits[key]}}
+        if zonal:  # a workload that runs has its disk in a zone that suits it, however it got there
+            body["volumeBindingMode"] = WAITING
 
 
-def simulated_volume(handle: str, spec: Json) -> Json:
+def simulated_volume(handle: str, spec: Json, *, attached: bool = True) -> Json:
     """The spec of a volume that binds and schedules like this one, with no storage behind it."""
+    driver = dig(spec, "csi", "driver") or " ".join(spec.keys() - {*_VOLUME})
+    attached &= attaches(driver) and not dig(spec, "csi", "volumeAttributes", NEVER_ATTACHED)
+    attributes = {} if attached else {"volumeAttributes": {NEVER_ATTACHED: "true"}}
     return {key: spec[key] for key in _VOLUME if key in spec} | {
-        "csi": {"driver": _DRIVER, "volumeHandle": handle}
+        "csi": {"driver": _DRIVER, "volumeHandle": handle, **attributes}
     }
 
 

@@ -1,5 +1,7 @@
 """Putting one manifest into the cluster, as `kubectl apply` would."""
 
+from typing import NamedTuple
+
 from harness.kube import ApiError, Json
 from harness.kube.objects import Ref, dig
 from harness.rehearse.findings import Report
@@ -12,11 +14,21 @@ from harness.rehearse.simulation.connection import Connection
 _MERGED = ("Pod", "Job", "PersistentVolume", "PersistentVolumeClaim", "Service", "ServiceAccount", "Secret")
 
 
+class Reset(NamedTuple):
+    """An apply wrote fewer replicas than an autoscaled workload was running."""
+
+    running: int
+    written: int
+    floor: int
+    intended: bool  # the change itself lowers them, and to no fewer than the floor
+
+
 class Store:
     def __init__(self, connection: Connection, report: Report) -> None:
         self.manifests: dict[Ref, Manifest] = {}  # the latest of each that is in the cluster
         self.refusals: dict[Ref, AdmissionRefusal] = {}
         self.autoscaled: dict[Ref, tuple[int, int]] = {}  # the fewest and most replicas
+        self.resets: dict[Ref, Reset] = {}  # until they are judged
         self._connection = connection
         self._report = report
 
@@ -25,6 +37,7 @@ class Store:
         ref, body = manifest.ref, body or manifest.body
         self.refusals.pop(ref, None)
         if ref.kind in SCALABLE:
+            self._note_reset(ref, body["spec"].get("replicas"))
             body = body | {
                 "spec": body["spec"] | {"replicas": self.replicas(ref, body["spec"].get("replicas"))}
             }
@@ -51,6 +64,15 @@ class Store:
         if replicas not in (written, current):
             self._report.assume(f"{ref} has replicas: {replicas}, as its autoscaler leaves it when idle.")
         return replicas
+
+    def _note_reset(self, ref: Ref, written: int | None) -> None:
+        """No replicas at all is how an autoscaler is switched off."""
+        if written and ref in self.autoscaled and ref in self.manifests:
+            (floor, ceiling), before = self.autoscaled[ref], self.manifests[ref]
+            running = dig(self._connection.view.get(ref), "spec", "replicas") or 0
+            if written < min(running, ceiling):
+                lowered = not before.dumped and floor <= written < before.spec.get("replicas", 0)
+                self.resets[ref] = Reset(running, written, floor, lowered)
 
     def _update(self, before: Json, body: Json) -> Json:
         if body["kind"] in _MERGED:

@@ -14,6 +14,7 @@ from harness.kube.quantity import Amounts, parse_amounts
 from harness.providers.sim.script import TERMINATED
 from harness.providers.sim.status import Container, status_patch
 from harness.rehearse.simulation.kubelets import Kubelets
+from harness.rehearse.simulation.volumes import attachable
 
 # A Job waits up to ten minutes after a pod's end before it replaces it. An end dated earlier skips the wait.
 _JOB_BACKOFF_SECONDS = 3600
@@ -70,7 +71,7 @@ class SimulatedKubelets(Kubelets):
                 if all(wanted[resource] <= allocatable.get(resource, 0) for resource in view.requests(pod)):
                     startable.append(pod)
                     taken = wanted
-        return startable
+        return attachable(view, startable)
 
 
 def _was_scheduled(pod: Json) -> bool:
