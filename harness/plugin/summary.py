@@ -39,6 +39,7 @@ class Tally:
         self._reports: dict[str, pytest.TestReport] = {}  # for each test, the one that settled its verdict
         self._other_failures = 0
         self._skipped_modules: list[str] = []
+        self._ran: set[str] = set()  # every test that was not skipped, ours or not
         self._cut_short = False
         self._workers_status = 0  # what xdist would not pass on
 
@@ -59,6 +60,9 @@ class Tally:
             self._skipped_modules.append(report.nodeid)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when != "teardown":
+            ran = not report.skipped or (report.when == "call" and hasattr(report, "wasxfail"))
+            (self._ran.add if ran else self._ran.discard)(report.nodeid)
         verdict = _property(report, "verdict")
         if verdict and verdict != _property(self._reports.get(report.nodeid), "verdict"):
             self._reports[report.nodeid] = report
@@ -74,6 +78,8 @@ class Tally:
             and (self._having("skipped") or self._skipped_modules)
         ):
             session.exitstatus = Verdict.FAILED.exit_status
+        elif session.exitstatus == pytest.ExitCode.OK and self._reports and not self._ran:
+            session.exitstatus = Verdict.INCONCLUSIVE.exit_status
         elif session.exitstatus == pytest.ExitCode.TESTS_FAILED:
             if any(report.longreprtext.startswith("kube-harness: ") for report in self._having("broken")):
                 session.exitstatus = EXIT_BAD_INPUT
@@ -102,6 +108,8 @@ class Tally:
         write(self._behaviours_line())
         if self._strict and (reasons or doubtful or self._skipped_modules):
             write("--cluster-strict: a skip or an inconclusive verdict fails the run", red=True)
+        elif not self._ran:
+            write("inconclusive: every test was skipped, so nothing was tested", yellow=True)
 
     def _having(self, *verdicts: str) -> list[pytest.TestReport]:
         return [report for report in self._reports.values() if _property(report, "verdict") in verdicts]

@@ -1,5 +1,7 @@
 """Ways for a run to end with status 0, or to claim that all held, when it should not."""
 
+import re
+
 import pytest
 
 HEADER = "import os, pytest\nfrom harness import *\n"
@@ -14,7 +16,7 @@ HEADER = "import os, pytest\nfrom harness import *\n"
         ("xfail", "raise SetupFailed('no room')", [], 1, "  broken set-up: no room"),
         ("xfail(raises=SetupFailed)", "raise SetupFailed('no room')", [], 0, "skipped 1: *"),
         ("xfail(raises=None)", "raise Inconclusive('gap')", [], 3, "  inconclusive: gap"),
-        ("xfail(run=False)", "pass", [], 0, "skipped 1: *"),
+        ("xfail(run=False)", "pass", [], 3, "skipped 1: *"),
         ("xfail(strict=True)", "pass", [], 1, "0 of 1 behaviours held"),
     ],
 )
@@ -101,3 +103,37 @@ def test_marked_and_failing(): assert False
     )
 
     pytester.runpytest_subprocess("--cluster-provider=sim").assert_outcomes(failed=5)
+
+
+LACKING = "@behaviour('T-1')\ndef test_ours(): raise Unsupported('no kubelet')\n"
+MARKED = "@pytest.mark.skip\ndef test_marked(cluster): pass\n"
+THEIRS_SKIPPED = "def test_later(): pytest.skip('later')\n"
+THEIRS_PASSING = "def test_sums(): pass\n"
+
+
+@pytest.mark.parametrize(
+    ("tests", "options", "status"),
+    [
+        (LACKING, [], 3),
+        (MARKED, [], 3),
+        (LACKING + MARKED + THEIRS_SKIPPED, [], 3),
+        (LACKING + MARKED + THEIRS_SKIPPED, ["-n", "2"], 3),
+        (LACKING + THEIRS_PASSING, ["-k", "test_ours"], 3),
+        (LACKING, ["--cluster-strict"], 1),
+        (LACKING + THEIRS_PASSING, [], 0),
+        (LACKING + THEIRS_PASSING, ["-n", "2"], 0),
+        (LACKING + MARKED, ["--setup-only"], 0),
+        (LACKING, ["--collect-only"], 0),
+        (THEIRS_SKIPPED, [], 0),
+        (f"@pytest.fixture\ndef cluster(): pass\n{MARKED}", [], 0),
+    ],
+    ids=lambda value: "+".join(re.findall(r"def (?:test_)?(\w+)", value)) if isinstance(value, str) else None,
+)
+def test_a_run_in_which_every_test_was_skipped_is_inconclusive_if_one_was_ours(
+    pytester, tests, options, status
+):
+    pytester.makepyfile(HEADER + tests)
+
+    result = pytester.runpytest(*options)
+
+    assert (result.ret, "every test was skipped" in result.stdout.str()) == (status, status == 3)
