@@ -123,4 +123,7 @@ def test_a_job_whose_node_is_lost_fails_and_is_not_run_again(armada, cluster, ex
 
     armada.settle()
     expect.equal("the count of its leases", batch.kinds.count("leased"), 1)
-    assert any(words in batch.event("failed").reason for words in reasons), batch
+    # No other node would take it, so a second try could end before it had a lease.
+    expect.equal("the count of its returns to the queue", batch.kinds.count("lease_returned"), 0)
+    reason = batch.event("failed").reason
+    assert any(words in reason for words in reasons), f"its reason is {reason!r}"

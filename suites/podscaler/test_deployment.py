@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import behaviour, needs
+from harness import Unsupported, behaviour, needs
 from harness.subjects.podscaler import PRODUCTION_FLAGS
 from suites.objects import dig, is_ready, name_of
 
@@ -52,24 +52,45 @@ def test_two_ready_replicas_run_the_expected_image_with_no_stale_flag(scaler, pr
     )
 
 
+def served(installation, port, path):
+    """Each replica's answer."""
+    pods = f"/api/v1/namespaces/{installation.namespace.name}/pods"
+    with installation.expect.accepted():
+        return [
+            installation.cluster.api.text(f"{pods}/{name_of(pod)}:{port}/proxy{path}")
+            for pod in installation.pods()
+        ]
+
+
+def total(installation, metric):
+    metrics = "".join(served(installation, 9090, "/metrics"))
+    return sum(map(float, re.findall(rf"^{metric}{{.*}} (\S+)", metrics, re.M)))
+
+
 @behaviour("PS-4", "PS-50")
 def test_the_replicas_serve_health_and_count_their_admissions(scaler, production):
-    def get(pod, port, path):
-        proxy = f"/api/v1/namespaces/{production.namespace.name}/pods/{name_of(pod)}:{port}/proxy"
-        return production.cluster.api.text(proxy + path)
+    admissions = "controller_runtime_webhook_requests_total"
+    before = total(production, admissions)
 
-    def admissions():
-        metrics = "".join(get(pod, 9090, "/metrics") for pod in production.pods())
-        return sum(
-            map(float, re.findall(r"^controller_runtime_webhook_requests_total{.*} (\S+)", metrics, re.M))
-        )
-
-    before = admissions()
     scaler.admit(hungry())
 
-    assert admissions() > before, "the count of admissions did not rise"
+    assert total(production, admissions) > before, "the count of admissions did not rise"
     for path in ("/healthz", "/healthz/ready"):
-        scaler.expect.equal(path, {get(pod, 8081, path) for pod in production.pods()}, {"OK"})
+        scaler.expect.equal(path, set(served(production, 8081, path)), {"OK"})
+
+
+@behaviour("PS-50")
+def test_a_request_that_stops_at_tenfold_is_counted(scaler, production, pytestconfig):
+    if pytestconfig.option.kube_harness_pod_scaler_image:
+        raise Unsupported("the original leaves this count to the receiver of its reports")
+    stops = "pod_scaler_admission_high_determined_resource"
+    before = total(production, stops)
+
+    scaler.gives(hungry(), requests=RAISED)
+    starved = step("hungry", requests={"memory": "100Mi"}, labels={MEASURED: "false"})
+    scaler.gives(starved, requests={"memory": "1000Mi"})
+
+    scaler.expect.equal("the rise in the count of stops", total(production, stops) - before, 1)
 
 
 @behaviour("PS-43")

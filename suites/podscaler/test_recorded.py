@@ -87,3 +87,10 @@ def test_a_pod_is_admitted_as_the_original_admits_it(scaler, case):
     )
     for event, wanted in zip(events, expected["events"], strict=True):
         expect.equal("the event", {name: event.get(name) for name in wanted}, wanted)
+    # Each stop at tenfold is both logged and reported, and only the report's workload was recorded.
+    stops = [event for event in events if event["event"] == "recommendation_increase_capped"]
+    expect.equal(
+        "the workloads named",
+        [(event.get("workloadType"), event.get("workloadName")) for event in stops],
+        [(report["WorkloadType"], report["WorkloadName"]) for report in expected["reports"]],
+    )

@@ -17,19 +17,30 @@ def ended(*jobs: Job) -> Condition:
 
 
 def waiting(*jobs: Job) -> Condition:
-    return _each(jobs, "not been leased", lambda job: job.state == "queued" and "leased" not in job.kinds)
+    def was_leased(job: Job) -> bool:
+        return "leased" in job.kinds
+
+    return _each(
+        jobs, "not been leased", lambda job: job.state == "queued" and not was_leased(job), was_leased
+    )
 
 
 def still_running(*jobs: Job) -> Condition:
     return _each(jobs, "kept running", lambda job: job.state == "running" and "preempted" not in job.kinds)
 
 
-def _each(jobs: Sequence[Job], done: str, holds: Callable[[Job], bool]) -> Condition:
+def _each(
+    jobs: Sequence[Job],
+    done: str,
+    holds: Callable[[Job], bool],
+    too_late: Callable[[Job], bool] | None = None,
+) -> Condition:
     if not jobs:
         raise TypeError("a condition on no jobs would hold whatever happened")
 
     def observe(_state: State) -> Observation:
-        over = [job for job in jobs if job.has_ended]  # read first, since events arrive on other threads
+        # Read first, since events arrive on other threads.
+        over = [job for job in jobs if job.has_ended or (too_late and too_late(job))]
         unmet = [job for job in jobs if not holds(job)]
         saw = "; ".join(f"{job.name} is {job}" for job in (unmet or jobs)[:5])
         return Observation(not unmet, saw, impossible=any(job in over for job in unmet))
