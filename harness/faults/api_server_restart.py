@@ -4,6 +4,7 @@ from harness.cluster import Cluster
 from harness.faults.component_restart import CONTROLLERS, SCHEDULER, Canary, ComponentRestart
 from harness.faults.fault import confirm, injected
 from harness.faults.node_health import ailment
+from harness.faults.reach import any_work
 from harness.kube import ApiError, Unreachable
 from harness.undo import Start
 
@@ -38,6 +39,7 @@ class ApiServerRestart(ComponentRestart):
             self.component,
             undo=[Start("component", self.component)],
             healed=healed,
+            reach=any_work(cluster),
         ):
             cluster.running.set_component(self.component, running=False)
             confirm(cluster, still_answers)

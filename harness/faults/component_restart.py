@@ -9,6 +9,7 @@ from harness.capability import Capability
 from harness.cluster import Cluster
 from harness.errors import Inconclusive
 from harness.faults.fault import Fault, Targets, hold, injected, own_namespace
+from harness.faults.reach import any_work
 from harness.kube import Json
 from harness.kube.builders import pod, replica_set
 from harness.kube.objects import condition_of, dig
@@ -30,7 +31,14 @@ class ComponentRestart(Fault):
             if not canary.silence():
                 raise Inconclusive(f"the fault did not take effect: {component} still answers")
 
-        with injected(cluster, name, component, undo=[Start("component", component)], healed=canary.silence):
+        with injected(
+            cluster,
+            name,
+            component,
+            undo=[Start("component", component)],
+            healed=canary.silence,
+            reach=any_work(cluster),
+        ):
             cluster.running.set_component(component, running=False)
             require_silence()
             hold(cluster, _SILENT_SECONDS)

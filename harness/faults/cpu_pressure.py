@@ -5,6 +5,7 @@ from harness.capability import Capability
 from harness.cluster import Cluster
 from harness.errors import HarnessError
 from harness.faults.fault import Fault, confirm, injected, own_namespace
+from harness.faults.reach import pods_on
 from harness.kube.builders import pod
 from harness.kube.objects import Json, dig, name_of, uid_of
 from harness.kube.stress import burn_cpu
@@ -28,7 +29,13 @@ class CpuPressure(Fault):
         namespace, name = own_namespace(cluster), f"cpu-hog-{secrets.token_hex(2)}"
         spec = {"nodeName": name_of(node)}
         manifest = pod(name, does=[burn_cpu(cores=cores, seconds=limit)], grace=1, spec=spec)
-        with injected(cluster, "CPU pressure", name_of(node), undo=[Delete("Pod", name, namespace.name)]):
+        with injected(
+            cluster,
+            "CPU pressure",
+            name_of(node),
+            undo=[Delete("Pod", name, namespace.name)],
+            reach=pods_on(cluster, node),
+        ):
             hog = namespace.create(manifest)
 
             def idle() -> str | None:

@@ -2,7 +2,9 @@ from collections.abc import Iterator
 
 from harness.capability import Capability
 from harness.cluster import Cluster
+from harness.cluster.drain import is_drainable
 from harness.faults.fault import Fault, injected
+from harness.faults.reach import pods_on
 from harness.kube.objects import Json, name_of
 from harness.undo import Patch
 
@@ -16,7 +18,10 @@ class Drain(Fault):
         """Cordon a node and evict its pods. The block begins once it is empty; then it is uncordoned."""
         __tracebackhide__ = True
         before = {"spec": {"unschedulable": cluster.api.refresh(node)["spec"].get("unschedulable")}}
-        with injected(cluster, "drain", name_of(node), undo=[Patch("Node", name_of(node), before)]):
+        evictable = pods_on(cluster, node, is_drainable, "pod to evict")
+        with injected(
+            cluster, "drain", name_of(node), undo=[Patch("Node", name_of(node), before)], reach=evictable
+        ):
             cluster.drain(node, within=within)
             yield
 

@@ -15,6 +15,7 @@ from harness.cluster.kubelet import poll
 from harness.errors import HarnessError, Inconclusive
 from harness.expect import Condition, ExpectationFailed
 from harness.expect.watcher import ConditionWatcher
+from harness.faults.reach import Reach, noting_reach
 from harness.kube import ApiError, Json, Unreachable
 from harness.undo import UndoStep
 
@@ -106,7 +107,13 @@ def _in_force(
 
 @contextmanager
 def injected(
-    cluster: Cluster, name: str, target: str, *, undo: Sequence[UndoStep] = (), healed: Probe | None = None
+    cluster: Cluster,
+    name: str,
+    target: str,
+    *,
+    undo: Sequence[UndoStep] = (),
+    healed: Probe | None = None,
+    reach: Reach | None = None,
 ) -> Iterator[None]:
     """The frame around a fault. The block runs only once `undo` is on disk.
 
@@ -114,10 +121,11 @@ def injected(
     """
     __tracebackhide__ = True
     note = {"name": name, "target": target}
+    ending: Json = {"phase": "end"}
     begun, failure = False, None
     with cluster.recorder.step(f"fault: {name} ({target})"):
         try:
-            with cluster.journal.undoing(*undo):
+            with cluster.journal.undoing(*undo), noting_reach(cluster, reach, ending):
                 cluster.recorder.note("fault", note | {"phase": "start"})
                 begun = True
                 try:
@@ -133,7 +141,7 @@ def injected(
             raise failure from None
         finally:
             if begun:
-                cluster.recorder.note("fault", note | {"phase": "end"})
+                cluster.recorder.note("fault", note | ending)
         amiss = _settle(lambda: _unfinished(cluster, undo) or (healed and healed()))
         if failure:
             raise failure

@@ -4,6 +4,7 @@ from harness.capability import Capability
 from harness.cluster import Cluster
 from harness.faults.fault import Fault, confirm, injected
 from harness.faults.node_health import ailment, kubelet_answers
+from harness.faults.reach import pods_on
 from harness.kube.objects import Json, name_of
 from harness.undo import Start
 
@@ -20,7 +21,14 @@ class KubeletRestart(Fault):
         """Kill a node's kubelet, whose containers run on, and start it again after the block."""
         name = name_of(node)
         undo = [Start("kubelet", name)]
-        with injected(cluster, "kubelet restart", name, undo=undo, healed=lambda: ailment(cluster, node)):
+        with injected(
+            cluster,
+            "kubelet restart",
+            name,
+            undo=undo,
+            healed=lambda: ailment(cluster, node),
+            reach=pods_on(cluster, node),
+        ):
             cluster.running.set_kubelet(name, running=False)
             confirm(cluster, lambda: "the kubelet still answers" if kubelet_answers(cluster, node) else None)
             yield

@@ -8,10 +8,11 @@ from pathlib import Path
 from harness.cluster import Cluster
 from harness.errors import Unsupported
 from harness.expect import Expect
-from harness.expect.pods import running
+from harness.expect.pods import pods_of, running
 from harness.faults.fault import Fault, Targets, blamed, hold
 from harness.faults.schedule import Round, generate_schedule, mixable, write_schedule
-from harness.kube.objects import Json
+from harness.kube.objects import Json, name_of
+from harness.kube.pods import is_ready, node_of
 
 _LONGEST_ROUND = 900
 _LONGEST_LIMIT = 7 * 24 * 3600
@@ -44,19 +45,31 @@ class Mix:
             )
         end = cluster.recorder.now() + self.duration
         played: list[Round] = []
+        cluster.recorder.note("mix", {"phase": "start"})
         try:
             for one in self.replay or generate_schedule(self.seed, list(available.values())):
                 played.append(one)
                 if not self.replay:
                     write_schedule(self.schedule_path, self.seed, played)
-                targets = Targets(cluster, nodes[one.pick % len(nodes)], workload, quota, one.pick)
+                targets = Targets(
+                    cluster, _node_to_strike(cluster, nodes, workload, one.pick), workload, quota, one.pick
+                )
                 _play([available[name] for name in one.faults], targets, one.seconds)
                 if not self.replay and cluster.recorder.now() >= end:
                     break
         except Exception as error:
             error.add_note(f"round:   {len(played)}; play it again with --chaos-replay {self.schedule_path}")
             raise
+        finally:
+            cluster.recorder.note("mix", {"phase": "end"})
         return played
+
+
+def _node_to_strike(cluster: Cluster, nodes: Sequence[Json], workload: Json, pick: int) -> Json:
+    """The one picked, or else the next that has a pod of the workload."""
+    occupied = {node_of(pod) for pod in pods_of(cluster.state(), workload) if is_ready(pod)}
+    in_turn = [nodes[(pick + step) % len(nodes)] for step in range(len(nodes))]
+    return next((node for node in in_turn if name_of(node) in occupied), in_turn[0])
 
 
 def _play(faults: Sequence[type[Fault]], at: Targets, seconds: float) -> None:

@@ -4,6 +4,7 @@ from harness.capability import Capability
 from harness.cluster import Cluster
 from harness.faults.fault import Fault, confirm, injected
 from harness.faults.node_health import ailment, unreachable
+from harness.faults.reach import pods_on
 from harness.kube.objects import Json, name_of
 from harness.undo import Start
 
@@ -17,7 +18,12 @@ class NodeLoss(Fault):
         """Cut a node's power. The block begins once the control plane has noticed; afterwards it boots."""
         name = name_of(node)
         with injected(
-            cluster, "node loss", name, undo=[Start("node", name)], healed=lambda: ailment(cluster, node)
+            cluster,
+            "node loss",
+            name,
+            undo=[Start("node", name)],
+            healed=lambda: ailment(cluster, node),
+            reach=pods_on(cluster, node),
         ):
             cluster.running.set_node(name, running=False)
             confirm(cluster, unreachable(node))

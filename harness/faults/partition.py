@@ -4,6 +4,7 @@ from harness.capability import Capability
 from harness.cluster import Cluster
 from harness.faults.fault import Fault, confirm, injected
 from harness.faults.node_health import ailment, unreachable
+from harness.faults.reach import pods_on
 from harness.kube.objects import Json, name_of
 from harness.undo import Reconnect
 
@@ -17,7 +18,12 @@ class Partition(Fault):
         """Unplug a node, whose containers run on. The block begins once the control plane has noticed."""
         name = name_of(node)
         with injected(
-            cluster, "partition", name, undo=[Reconnect(name)], healed=lambda: ailment(cluster, node)
+            cluster,
+            "partition",
+            name,
+            undo=[Reconnect(name)],
+            healed=lambda: ailment(cluster, node),
+            reach=pods_on(cluster, node),
         ):
             cluster.running.set_link(name, connected=False)
             confirm(cluster, unreachable(node))

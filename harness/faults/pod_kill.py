@@ -5,8 +5,10 @@ from harness.cluster import Cluster
 from harness.expect.objects import gone
 from harness.expect.pods import pods_of
 from harness.faults.fault import Fault, Targets, confirm, injected
-from harness.kube.objects import Json, name_of
-from harness.kube.pods import is_ready
+from harness.faults.reach import Reach
+from harness.history import State
+from harness.kube.objects import Json, is_terminating, name_of
+from harness.kube.pods import is_finished, is_ready
 
 
 class PodKill(Fault):
@@ -18,7 +20,14 @@ class PodKill(Fault):
         victims = (pod, *more)
         if other := next((victim for victim in victims if victim["kind"] != "Pod"), None):
             raise TypeError(f"pod_kill takes pods, not a {other['kind']}: pass *namespace.pods(workload)")
-        with injected(cluster, "pod kill", ", ".join(map(name_of, victims))):
+
+        def any_lives(state: State) -> bool:
+            seen = filter(None, map(state.current, victims))
+            return any(not (is_terminating(one) or is_finished(one)) for one in seen)
+
+        cluster.recorder.catch_up()  # a pod that has just ended must not pass for a victim
+        reach = Reach(any_lives, "each pod had ended or was leaving already")
+        with injected(cluster, "pod kill", ", ".join(map(name_of, victims)), reach=reach):
             for victim in victims:
                 cluster.api.delete(victim, grace=1, missing_ok=True)
             for victim in victims:

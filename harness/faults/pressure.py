@@ -12,6 +12,7 @@ from harness.cluster.kubelet import Kubelet, sampling
 from harness.cluster.pressure import SHORTAGES, Resource, action_to_cross, signs_of_pressure
 from harness.expect.objects import has
 from harness.faults.fault import Fault, confirm, injected, own_namespace
+from harness.faults.reach import pods_on
 from harness.kube.builders import pod
 from harness.kube.objects import Json, name_of
 from harness.kube.quantity import Quantity, parse_quantity
@@ -37,7 +38,12 @@ class Pressure(Fault):
         with (
             sampling(kubelet, cluster.recorder),
             injected(
-                cluster, name, name_of(node), undo=undo, healed=lambda: "; ".join(signs_of_pressure(kubelet))
+                cluster,
+                name,
+                name_of(node),
+                undo=undo,
+                healed=lambda: "; ".join(signs_of_pressure(kubelet)),
+                reach=pods_on(cluster, node),
             ),
         ):
             namespace.create(hog)

@@ -10,9 +10,11 @@ from harness.expect.objects import that
 from harness.expect.pods import pods_of
 from harness.expect.scheduling import scheduler_verdict
 from harness.faults.fault import Fault, Targets, confirm, injected, own_namespace
+from harness.faults.reach import Reach, is_subject
 from harness.history import State
 from harness.kube.builders import HIGH, PodOptions, replica_set
-from harness.kube.pods import node_of
+from harness.kube.objects import Json, condition_of, labels_of
+from harness.kube.pods import PREEMPTION, disruption_of, effective_resources, node_of
 from harness.undo import Delete, DeleteAll
 
 _MOST_PODS = 1000
@@ -34,7 +36,13 @@ class PriorityFlood(Fault):
         options.setdefault("grace", 1)
         namespace, name = own_namespace(cluster), f"flood-{secrets.token_hex(2)}"
         undo = [DeleteAll("Pod", namespace.name, f"app={name}"), Delete("ReplicaSet", name, namespace.name)]
-        with injected(cluster, "priority flood", f"{pods} pods", undo=undo):
+
+        def competes(state: State) -> bool:
+            ours = [pod for pod in state.all("Pod", namespace.name) if labels_of(pod).get("app") == name]
+            return _compete(ours, [pod for pod in state.all("Pod") if is_subject(cluster, pod)])
+
+        reach = Reach(competes, "it competed with no other pod for room")
+        with injected(cluster, "priority flood", f"{pods} pods", undo=undo, reach=reach):
             flood = namespace.create(replica_set(name, replicas=pods, **options))
 
             def all_tried(state: State) -> bool:
@@ -47,6 +55,21 @@ class PriorityFlood(Fault):
 
     def aim(self, at: Targets) -> AbstractContextManager[None]:
         return self(at.cluster, pods=4, slots=1)
+
+
+def _compete(flood: list[Json], others: list[Json]) -> bool:
+    """One side has preempted, or lacks a resource that the other side holds."""
+
+    def starved(side: list[Json], rivals: list[Json]) -> bool:
+        verdicts = {condition_of(pod, "PodScheduled").get("message") for pod in side} - {None}
+        if not verdicts:
+            return False
+        held = {name for pod in rivals if node_of(pod) for name in effective_resources(pod["spec"])}
+        words = [f"Insufficient {name}" for name in held] + ["Too many pods"] * any(map(node_of, rivals))
+        return any(one in str(verdict) for one in words for verdict in verdicts)
+
+    preempted = any(disruption_of(pod) == PREEMPTION for pod in others)
+    return bool(flood) and (preempted or starved(flood, others) or starved(others, flood))
 
 
 priority_flood = PriorityFlood()

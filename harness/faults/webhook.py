@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from harness.cluster import Cluster, Namespace
 from harness.cluster.manifest_defaults import fitted
 from harness.faults.fault import confirm, injected
+from harness.faults.reach import Reach
 from harness.kube import ApiError
 from harness.kube.builders import pod
 from harness.kube.objects import Json, name_of
@@ -45,10 +46,13 @@ def diverted(
         def healed() -> str | None:
             return "the API server still has the faulty configuration" if is_diverted() else None
 
-        with injected(cluster, name, name_of(configuration), undo=undo, healed=healed):
+        probes: int | None = None
+        reach = Reach(lambda _: probes is not None and calls > probes, "no request went to the webhook")
+        with injected(cluster, name, name_of(configuration), undo=undo, healed=healed, reach=reach):
             faulty = [one for webhook in webhooks for one in _faulty(webhook, client_config, delay)]
             cluster.api.patch(configuration, {"webhooks": faulty})
             confirm(cluster, lambda: None if is_diverted() else "the webhook is not asked about the probe")
+            probes = calls
             yield
 
 

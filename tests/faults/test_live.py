@@ -37,6 +37,7 @@ pytestmark = [pytest.mark.live, pytest.mark.slow]
 )
 def test_a_node_s_condition_changes_and_comes_back(cluster, namespace, fault, condition, during):
     node = cluster.node()
+    namespace.start(pod("resident", on=node))
     with fault(cluster, node):
         assert condition_of(cluster.api.refresh(node), condition)["status"] == during
     assert condition_of(cluster.api.refresh(node), condition)["status"] != during
