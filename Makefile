@@ -8,13 +8,17 @@ BIN := .venv/bin
 READY := .venv/.installed
 PEERS := .venv/peers/.installed
 
-.PHONY: conformance chaos test test-slow test-cgroup2 bench lint
+.PHONY: conformance chaos evidence test test-slow test-cgroup2 bench lint
 
 conformance: $(READY)
 	$(BIN)/kube-harness run -m conformance $(PARALLEL) $(PYTEST_ARGS)
 
 chaos: $(READY)
 	$(BIN)/kube-harness run -m chaos $(PYTEST_ARGS)
+
+evidence: $(READY)
+	$(BIN)/kube-harness prove --jobs 2
+	$(BIN)/python -m evidence -n 2 --dist loadfile $(PYTEST_ARGS)
 
 test: $(READY)
 	$(BIN)/pytest tests -m "not slow" -n 3 --dist loadfile $(PYTEST_ARGS)

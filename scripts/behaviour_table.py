@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from evidence.defect import Kind, all_defects
+from evidence.plugin import test_for
 from harness.bundled import SUITES
 from harness.plugin._promise import behaviours_of, promise_of
 from harness.prove.campaign import broken_profiles
@@ -24,22 +26,33 @@ AREAS = {
     "QUO": "Resource quotas",
     "LIM": "Limit ranges",
     "ADM": "The order of admission",
+    "PS": "The pod-scaler",
+    "AR": "Armada",
 }
+SUBJECTS = ("PS", "AR")
 INTRODUCTION = """\
 # Behaviours
 
-The suites check {total} behaviours of Kubernetes. Of these, {covered} have a counterpart among the upstream
-end-to-end tests for these areas, and {conformance} among the conformance tests. Run some by their ids:
+The suites check {total} behaviours: {kubernetes} of Kubernetes, and the rest of the
+[pod-scaler](pod-scaler-rules.md) and [Armada](armada.md). Of Kubernetes', {covered} have a counterpart among
+the upstream end-to-end tests for these areas, and {conformance} among the conformance tests.
+Run some by their ids:
 
     kube-harness run --behaviour PRE-17,PRE-18
 
 - **Needs**: a cluster that lacks this skips the test, and says why.
 - **Upstream**: the file in kubernetes/kubernetes under `test/`, and the subject of the test there. (C) marks
   a conformance test.
-- **Fails on**: the [broken clusters](checkers.md#broken-clusters) on which the behaviour must fail.
+- **Fails on**: the evidence that the test can fail: a [broken cluster](checkers.md#broken-clusters) or a
+  [defect](checkers.md#defects). Every behaviour has some.
+
+| Evidence | Behaviours |
+|---|---|
+{kinds}
 
 `python scripts/behaviour_table.py` writes this page from the tests.
 """
+BROKEN_CLUSTER = "broken cluster"
 
 
 class Collector:
@@ -49,13 +62,12 @@ class Collector:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         for item in session.items:
             for behaviour in behaviours_of(item):
-                if behaviour.partition("-")[0] in AREAS:
-                    self.tests[behaviour].append(item)
+                self.tests[behaviour].append(item)
 
 
 def collect() -> dict[str, list[pytest.Item]]:
     collector = Collector()
-    arguments = [str(SUITES), "--collect-only", "-m", "conformance", "-p", "no:cacheprovider"]
+    arguments = [str(SUITES), "--collect-only", "-p", "no:cacheprovider"]
     with contextlib.redirect_stdout(io.StringIO()) as output:
         status = pytest.main(arguments, plugins=[collector])
     if status != pytest.ExitCode.OK:
@@ -84,34 +96,57 @@ def promises(items: list[pytest.Item]) -> list[str]:
     ]
 
 
-def render() -> str:
-    tests, upstream, profiles = collect(), upstream_tests(), broken_profiles([])
-    listed = {behaviour for profile in profiles for behaviour in profile.must_fail} | upstream.keys()
-    if unknown := listed - tests.keys():
+def evidence_for(tests: dict[str, list[pytest.Item]]) -> dict[str, dict[str, list[str]]]:
+    """By behaviour, and then by kind."""
+    found: dict[str, dict[str, list[str]]] = {}
+    for profile in broken_profiles([]):
+        for behaviour in profile.must_fail:
+            found.setdefault(behaviour, {}).setdefault(BROKEN_CLUSTER, []).append(profile.path.stem)
+    for defect in all_defects():
+        test_for(defect, tests.get(defect.behaviour, ()))
+        found.setdefault(defect.behaviour, {}).setdefault(defect.kind, []).append(defect.does)
+    if lacking := tests.keys() - found.keys():
+        sys.exit(
+            f"nothing shows that {', '.join(sorted(lacking))} can fail: add it to the `mustFail` of a broken "
+            "cluster, or add a defect to evidence/defects/"
+        )
+    return found
+
+
+def render(tests: dict[str, list[pytest.Item]]) -> str:
+    upstream, evidence = upstream_tests(), evidence_for(tests)
+    if unknown := (evidence.keys() | upstream.keys()) - tests.keys():
         sys.exit(
             f"no test checks {', '.join(sorted(unknown))}, which a broken cluster or {UPSTREAM.name} names"
         )
-    conformance = sum(any("(C)" in test for test in found) for found in upstream.values())
-    lines = [INTRODUCTION.format(total=len(tests), covered=len(upstream), conformance=conformance)]
-    for prefix, title in AREAS.items():
-        lines += [
-            f"## {title}",
-            "",
-            "| Id | Promise | Needs | Upstream | Fails on |",
-            "|---|---|---|---|---|",
-        ]
-        for behaviour in sorted(
-            (one for one in tests if one.startswith(prefix)), key=lambda one: int(one[4:])
-        ):
+    areas: dict[str, list[str]] = {prefix: [] for prefix in AREAS}
+    for behaviour in sorted(tests, key=lambda one: int(one.rpartition("-")[2])):
+        areas[behaviour.rpartition("-")[0]].append(behaviour)
+    counts = {kind: sum(kind in one for one in evidence.values()) for kind in (BROKEN_CLUSTER, *Kind)}
+    lines = [
+        INTRODUCTION.format(
+            total=len(tests),
+            kubernetes=sum(len(areas[prefix]) for prefix in AREAS if prefix not in SUBJECTS),
+            covered=len(upstream),
+            conformance=sum(any("(C)" in test for test in found) for found in upstream.values()),
+            kinds="\n".join(f"| {kind} | {count} |" for kind, count in counts.items()),
+        )
+    ]
+    for prefix, behaviours in areas.items():
+        columns = ["Id", "Promise", "Needs", *([] if prefix in SUBJECTS else ["Upstream"]), "Fails on"]
+        lines += [f"## {AREAS[prefix]}", "", f"| {' | '.join(columns)} |", "|---" * len(columns) + "|"]
+        for behaviour in behaviours:
             marks = (mark for item in tests[behaviour] for mark in item.iter_markers("needs"))
-            cells = [
-                behaviour,
-                "<br>".join(promises(tests[behaviour])),
-                ", ".join(sorted({str(need) for mark in marks for need in mark.args})),
-                "<br>".join(upstream[behaviour]),
-                ", ".join(profile.path.stem for profile in profiles if behaviour in profile.must_fail),
-            ]
-            lines.append(f"| {' | '.join(cells)} |")
+            cells = {
+                "Id": behaviour,
+                "Promise": "<br>".join(promises(tests[behaviour])),
+                "Needs": ", ".join(sorted({str(need) for mark in marks for need in mark.args})),
+                "Upstream": "<br>".join(upstream[behaviour]),
+                "Fails on": "<br>".join(
+                    f"{kind}: {', '.join(some)}" for kind, some in evidence[behaviour].items()
+                ),
+            }
+            lines.append(f"| {' | '.join(cells[column] for column in columns)} |")
         lines.append("")
     return "\n".join(lines)
 
@@ -120,8 +155,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail if the page is out of date")
     if not parser.parse_args().check:
-        PAGE.write_text(render(), encoding="utf-8")
-    elif PAGE.read_text(encoding="utf-8") != render():
+        PAGE.write_text(render(collect()), encoding="utf-8")
+    elif PAGE.read_text(encoding="utf-8") != render(collect()):
         sys.exit("docs/behaviours.md is out of date: run `python scripts/behaviour_table.py`")
 
 
