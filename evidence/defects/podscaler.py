@@ -183,7 +183,7 @@ DEFECTS = [
             "[_SELECTORS[family]]",
             '[_BY_CI if family == "pods" else _SELECTORS[family]]',
         ),
-        fails="the other CI pods is ... saw ... 'throttled'",
+        fails="the families that have the step ... saw ['pods', 'steps']",
     ),
     Defect(
         "PS-22",

@@ -9,7 +9,7 @@ from harness.subjects.podscaler import STRICTLY_SCALED, monitoring
 from suites.failures import mebibytes
 from suites.objects import uid_of
 
-from .caches import METRICS, step_labels
+from .caches import FAMILIES, METRICS, step_labels
 from .scaler import require_resources
 from .workloads import PROW_JOB, resources_of, step
 
@@ -96,5 +96,8 @@ def test_the_producer_files_each_family_apart_and_escalates_the_killed_and_the_t
     expect.equal("the Prow jobs", filed("prowjobs", "memory"), {("lint", "")})
     expect.equal("the other CI pods", filed("pods", "memory"), {("unit", "plain")})
     expect.equal("the steps", filed("steps", "cpu"), {("unit", "throttled")})
+    # The step uses too little memory to be filed for that, wherever it is.
+    homes = [family for family in FAMILIES if ("unit", "throttled") in filed(family, "cpu")]
+    expect.equal("the families that have the step", homes, ["steps"])
     escalated = {"step/killed-main": {"memory_level": 1}, "step/throttled-main": {"cpu_level": 1}}
     expect.equal("the escalations", cache["escalations/v1.json"], escalated)
