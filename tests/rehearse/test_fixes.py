@@ -1,7 +1,10 @@
 """Disks, spread, autoscaled replicas and placeholders on a control plane; and that patches cure."""
 
+import json
+
 import pytest
 
+from harness.patches import Edit, Patch
 from harness.rehearse.findings import Report
 from harness.rehearse.patching import Written, apply_patch
 from harness.rehearse.plan import parse_plan
@@ -171,10 +174,13 @@ def test_the_first_patch_of_each_kind_cures_it(rehearse, tmp_path):
     written = Written(read_inputs(parse_plan([str(start)]), Report()), ())
 
     scenes = {each.object.partition("/")[0]: each for each in reversed(rehearse(start, *steps).findings)}
-    for finding in scenes.values():
+    for scene, finding in scenes.items():
         for patch in finding.patches[:1]:
-            print(finding.object, patch.summary)
-            written = apply_patch(written, patch)[1]
+            edits = json.loads(
+                json.dumps(patch.edits).replace("extra-", f"{scene}-extra-")
+            )  # nodes of its own
+            own = tuple(Edit(name, tuple(path), value) for name, path, value in edits)
+            written = apply_patch(written, Patch(patch.summary, own))[1]
     patched = write(
         tmp_path / "patched.yaml", [each.document.value for each in written.inputs.head.manifests]
     )

@@ -101,6 +101,8 @@ def _preempted(
     if highest <= HIGHEST_USER_PRIORITY:
         fix += f", or first bring this workload's pods to priority {highest}"
     patches = tuple(_preemption_patches(view, view.get(ref), victim, list(roots.values())))
+    if patches and patches[0].edits and patches[0].edits[0].path == ("globalDefault",):
+        fix = f"{patches[0].summary.removesuffix('.')}; or {fix}"
     return Explanation(cause, fix, victims, patches).finding(kinds.PREEMPTED, ref, pods=len(losses))
 
 
