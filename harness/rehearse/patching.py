@@ -98,7 +98,7 @@ def _change(written: Written, bundles: list[Bundle], edits: list[Edit], since: i
         for edit in edits:
             edit_in_place(body, edit.path, edit.value)
         group[group.index(manifest)] = replace(
-            manifest, body=body, document=replace(manifest.document, value=value)
+            manifest, body=body, ref=Ref.of(body), document=replace(manifest.document, value=value)
         )
         if operations:
             yield about | {"action": "patch", "patch": operations}

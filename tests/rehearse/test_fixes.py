@@ -162,8 +162,8 @@ def test_a_rollout_that_ends_on_one_node_has_a_verified_fix(rehearse, tmp_path):
     assert finding.patches[0].changes[0]["patch"][0]["value"] == ["pod-template-hash"]
 
 
-# No edit follows from the input, or the one that does cannot outweigh the step.
-UNCURED = {"policed", "naked", "ownerless", "jobbed", "shrunk"}
+# No edit follows from the input, or the one that does cannot outweigh the step or move dumped pods.
+UNCURED = {"policed", "naked", "ownerless", "jobbed", "shrunk", "huddled"}
 
 
 @pytest.mark.slow

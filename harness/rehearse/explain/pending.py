@@ -25,8 +25,9 @@ from harness.wording import counted, listed
 _MOST_FAILURES = 4
 
 
-def explain_pending(view: View, pods: list[Json]) -> Explanation:
-    pod = pods[0]
+def explain_pending(view: View, pods: list[Json], behind: int = 0) -> Explanation:
+    """`behind` is how many more wait to be created."""
+    pod, every = pods[0], pods + pods[:1] * behind
     verdict = condition_of(pod, "PodScheduled").get("message", "")
     if held := held_against(view, pod):
         return explain_held(view, pod, held)
@@ -44,7 +45,7 @@ def explain_pending(view: View, pods: list[Json]) -> Explanation:
         cause, fix = _lack_of_capacity(view, pods, found.insufficient)
         causes.append(cause)
         fixes.append(fix)
-        patches += _capacity_patches(view, pods, found.insufficient)
+        patches += _capacity_patches(view, every, found.insufficient)
     # The fix for a node that the pod selects is the most to the point, unless the node is out.
     barred: defaultdict[tuple[int, bool, Explanation], list[str]] = defaultdict(list)
     for name, failure in sorted(found.failures.items()):
@@ -58,7 +59,7 @@ def explain_pending(view: View, pods: list[Json]) -> Explanation:
         failure = found.failures[names[0]]
         at_fault = failure.filter is Filter.MAX_SKEW and tainted_domains(view, pod, failure)
         fixes.insert(0 if at_fault else len(fixes), group[2].fix)
-        offered = list(patches_for(view, pods, view.node(names[0]) or {}, failure))
+        offered = list(patches_for(view, every, view.node(names[0]) or {}, failure))
         if failure.filter is Filter.TAINT and not group[1] and (fixes[1:] or told[1:]):
             offered = []  # other nodes are meant for it, so that taint is not the cause
         patches = [*offered, *patches] if at_fault else [*patches, *offered]

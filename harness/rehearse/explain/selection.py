@@ -1,11 +1,14 @@
 """Budgets that select nothing."""
 
 import difflib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from harness.kube.objects import Json, Ref, dig, name_of
 from harness.kube.selectors import requirement_holds, selector_terms, selects
+from harness.patches import Patch
+from harness.rehearse.explain.edits import edit, patch
 from harness.rehearse.explain.words import Explanation, requirement_wording, selector_wording
 from harness.rehearse.inputs.manifest import Manifest
 from harness.rehearse.stand_ins.inert import may_make_pods
@@ -13,6 +16,7 @@ from harness.wording import listed
 
 Labels = Mapping[str, str]
 
+_RELEASE_LABEL = re.compile("version|chart")  # it changes with each release, so no budget should select it
 _NEAR = 0.5  # of a selector's terms
 
 
@@ -36,6 +40,43 @@ def operator_behind(
 
 
 def explain_empty_selection(budget: Json, workloads: Mapping[Ref, Labels]) -> Explanation:
+    return _empty_selection(budget, workloads)._replace(patches=tuple(_reaimed(budget, workloads)))
+
+
+def _reaimed(budget: Json, workloads: Mapping[Ref, Labels]) -> Iterator[Patch]:
+    selector = dig(budget, "spec", "selector")
+    terms = selector_terms(selector)
+    for ref in [ref for ref, labels in workloads.items() if terms and selects(selector, labels)][:1]:
+        yield patch(
+            f"move it to Namespace {ref.namespace}", edit(budget, "metadata", "namespace", to=ref.namespace)
+        )
+    if nearest := _nearest(budget, workloads):
+        labels = workloads[nearest]
+        chosen = {term["key"]: labels[term["key"]] for term in terms if term["key"] in labels}
+        others = (
+            each for ref, each in workloads.items() if ref != nearest and ref.namespace == nearest.namespace
+        )
+        if not chosen or any(chosen.items() <= each.items() for each in others):
+            chosen = {key: value for key, value in labels.items() if not _RELEASE_LABEL.search(key)}
+        if chosen:
+            summary = f"select the pods of {nearest.seen_from(nearest.namespace)}"
+            yield patch(summary, edit(budget, "spec", "selector", to={"matchLabels": chosen}))
+
+
+def _nearest(budget: Json, workloads: Mapping[Ref, Labels]) -> Ref | None:
+    def nearness(ref: Ref) -> tuple[float, float]:
+        return _likeness(dig(budget, "spec", "selector"), workloads[ref]), _similarity(
+            ref.name, name_of(budget)
+        )
+
+    return max(
+        sorted(ref for ref in workloads if ref.namespace == Ref.of(budget).namespace),
+        key=nearness,
+        default=None,
+    )
+
+
+def _empty_selection(budget: Json, workloads: Mapping[Ref, Labels]) -> Explanation:
     own, selector = Ref.of(budget), dig(budget, "spec", "selector")
     if selector is None:
         cause = (
@@ -54,16 +95,10 @@ def explain_empty_selection(budget: Json, workloads: Mapping[Ref, Labels]) -> Ex
             "but a budget covers only its own namespace."
         )
         return Explanation(cause, f"move the budget to Namespace {elsewhere[0].namespace}")
-    neighbours = sorted(ref for ref in workloads if ref.namespace == own.namespace)
-    if not neighbours:
+    if not (nearest := _nearest(budget, workloads)):
         return Explanation(
             f"{cause} No workload is there.", "add its workload to the input, or delete the budget"
         )
-
-    def nearness(ref: Ref) -> tuple[float, float]:
-        return _likeness(selector, workloads[ref]), _similarity(ref.name, name_of(budget))
-
-    nearest = max(neighbours, key=nearness)
     labels = workloads[nearest]
     unmet = [term for term in selector_terms(selector) if not requirement_holds(term, labels)]
     differences = listed(

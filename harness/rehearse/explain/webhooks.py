@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 from harness.findings import Finding
 from harness.kube.objects import Json, Ref, dig, labels_of
 from harness.kube.selectors import selects
+from harness.patches import Patch
 from harness.rehearse import kinds
+from harness.rehearse.explain.edits import edit, patch
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.inputs.adaptation import WEBHOOKS
 from harness.rehearse.inputs.manifest import Manifest
@@ -44,7 +46,16 @@ def explain_deadlocks(
                         "Once they are all down none can be created, "
                         f"and neither can any other covered pod in Namespace {listed(covered)}.",
                         f"exclude Namespace {home} in that webhook's namespaceSelector",
+                        patches=(_excluding(configuration, webhook, home),),
                     ).finding(kinds.WEBHOOK_DEADLOCK, ref, namespaces=len(covered))
+
+
+def _excluding(configuration: Manifest, webhook: Json, namespace: str) -> Patch:
+    term = {"key": _NAME_LABEL, "operator": "NotIn", "values": [namespace]}
+    path = "webhooks", webhook["name"], "namespaceSelector", "matchExpressions", "-"
+    return patch(
+        f"exclude Namespace {namespace} from {webhook['name']}", edit(configuration.body, *path, to=term)
+    )
 
 
 def _guards_pod_creation(webhook: Json) -> bool:

@@ -44,7 +44,7 @@ def explain_workload(
         lead = f"{sentence(some_of(len(pending), status.wanted))} stay{'s' * (len(pending) == 1)} Pending."
         if behind := 0 if refusal else max(status.wanted - len(status.pods), 0):
             lead += f" Behind it wait{'s' * (behind == 1)} {counted(behind, 'more pod')}, not yet created."
-        yield explain_pending(view, pending).finding(
+        yield explain_pending(view, pending, behind).finding(
             kinds.UNSCHEDULABLE, ref, lead, pods=len(pending) + behind
         )
     if ref.kind == "Job" and (failure := job_failure(workload)):
