@@ -14,6 +14,14 @@ def length(seconds: float) -> str:
     return f"{minutes} min {rest} s"
 
 
+def duration(seconds: int) -> str:
+    """In the largest unit that is exact: a setting, not a measurement."""
+    unit, name = next(
+        each for each in ((3600, "hour"), (60, "minute"), (1, "second")) if not seconds % each[0]
+    )
+    return counted(seconds // unit, name)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -1,12 +1,23 @@
 """Reading a node."""
 
-from harness.kube.objects import Json, condition_of, dig
+from collections.abc import Iterable
+
+from harness.kube.objects import Json, condition_of, dig, labels_of, name_of
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 CORDON_TAINT = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 NOT_READY_TAINT = "node.kubernetes.io/not-ready"  # admission puts it on every new node
 UNREACHABLE_TAINT = {"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"}
+
+
+def in_order(nodes: Iterable[Json]) -> list[Json]:
+    """By name, with worker-9 before worker-10."""
+    return sorted(nodes, key=lambda node: (len(name_of(node)), name_of(node)))
+
+
+def zone_of(node: Json) -> str:
+    return labels_of(node).get(ZONE, "")
 
 
 def taints_of(node: Json) -> list[Json]:

@@ -10,6 +10,7 @@ from harness.kube.quantity import Amounts, parse_amounts
 # Reasons that `disruption_of` gives.
 PREEMPTION = "PreemptionByScheduler"
 EVICTION = "EvictionByEvictionAPI"
+TAINT_EVICTION = "DeletionByTaintManager"
 
 
 def priority_of(pod: Json) -> int:

@@ -76,6 +76,15 @@ def tolerates(spec: Json, taint: Json) -> bool:
     )
 
 
+def tolerated_for(spec: Json, taint: Json) -> int | None:
+    """Seconds until a NoExecute taint evicts the pod; None if never. The first toleration to match counts."""
+    for toleration in spec.get("tolerations") or ():
+        if tolerates({"tolerations": [toleration]}, taint):
+            seconds = toleration.get("tolerationSeconds")
+            return None if seconds is None else max(seconds, 0)
+    return 0
+
+
 def barring_taints(spec: Json, node: Json) -> list[Json]:
     hard = (taint for taint in taints_of(node) if taint["effect"] != "PreferNoSchedule")
     return [taint for taint in hard if not tolerates(spec, taint)]

@@ -96,8 +96,20 @@ class StepContext:
     def _idle(self, reason: str) -> None:
         """The step found nothing to act on, so it does not count as tested."""
         step = self._judge.step
-        self._report.not_covered.append(f"{step} tested nothing: {reason}.")
+        self._omit(f"{step} tested nothing: {reason}.")
         self._report.steps = [each for each in self._report.steps if each != step]
+
+    def _omit(self, sentence: str) -> None:
+        if sentence not in self._report.not_covered:
+            self._report.not_covered.append(sentence)
+
+    def _refusal_to_evict(self, pod: Json) -> str:
+        """What the Eviction API would answer now, if that is no."""
+        try:
+            self._connection.api.evict(pod, dry_run=True)
+        except ApiError as error:
+            return "" if error.status in (404, 409) or self._untestable_budget(pod) else str(error)
+        return ""
 
     def _pods_on(self, nodes: Sequence[Json]) -> list[Json]:
         pods = (pod for node in nodes for pod in self._view.pods_on[name_of(node)].values())
@@ -127,13 +139,16 @@ class StepContext:
 
         self._view.await_that(f"Pod {name_of(pod)} to leave", is_leaving)
 
-    def _excused(self, pod: Json) -> bool:
-        """Delete a pod whose budget cannot be worked out only because its controller is not in the input."""
+    def _untestable_budget(self, pod: Json) -> Ref | None:
+        """Its budget, if that cannot be worked out only because its controller is not in the input."""
         view, refs = self._view, self._view.budgets_over(pod)
         budget = view.get(refs[0]) if len(refs) == 1 else None
-        if not budget or all(map(view.owner, unscalable_pods(view, budget))):
+        return None if not budget or all(map(view.owner, unscalable_pods(view, budget))) else refs[0]
+
+    def _excused(self, pod: Json) -> bool:
+        if not (budget := self._untestable_budget(pod)):
             return False
-        self._report.skipped[str(refs[0])] = (
+        self._report.skipped[str(budget)] = (
             "the controller of its pods is not in the input, so it is untested"
         )
         self.delete(pod)

@@ -12,6 +12,7 @@ from harness.kube.quantity import Amounts, parse_amounts
 from harness.kube.selectors import selects
 from harness.model.controllers import DEPLOYMENT_REVISION, TEMPLATE_GENERATION, workload_status
 from harness.rehearse import kinds
+from harness.rehearse.cron_names import naming_cron_jobs
 from harness.rehearse.explain import (
     autoscaling,
     budgets,
@@ -40,7 +41,7 @@ class Judge:
         self.step = START
         # Left by steps that know better: each may reword a finding, or drop it and warn instead.
         self.reviews: list[Callable[[Finding], Finding | None]] = []
-        self.fired: set[Ref] = set()  # CronJobs whose Jobs stand for them
+        self.fired: dict[Ref, Ref] = {}  # the CronJob of each Job that a step made
         self._api = connection.api
         self._view = connection.view
         self._settler = settler
@@ -107,10 +108,10 @@ class Judge:
             self._warn_of_strict_budgets()
             for warning in storage.storage_warnings(self._view, self._settler.volumes.classes):
                 self.warn(warning)
-        self._report.findings = list(self._findings.values())
-        self._report.warnings = [
-            warning for key, warning in self._warnings.items() if key not in self._findings
-        ]
+        self._report.findings = naming_cron_jobs(self._findings.values(), self.fired)
+        failing = {finding.key for finding in self._report.findings}
+        warnings = naming_cron_jobs(self._warnings.values(), self.fired)
+        self._report.warnings = [warning for warning in warnings if warning.key not in failing]
 
     def interim(self, circumstance: str) -> None:
         """Lack of capacity or an outage is a finding. A pod that only waits for its own node is a warning."""
@@ -191,7 +192,7 @@ class Judge:
                 yield inversion
         refused = dict(self._store.refusals)
         for ref, manifest in self._store.manifests.items():
-            idle = ref.kind == "CronJob" and ref not in self.fired
+            idle = ref.kind == "CronJob" and ref not in self.fired.values()
             if idle and (refusal := refusal_of(self._api, view, manifest.body, 1)):
                 refused[ref] = refusal
         for ref, refusal in sorted(refused.items()):

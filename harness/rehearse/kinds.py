@@ -22,5 +22,7 @@ QUOTA_OVERSHOT = FindingKind(
 SPREAD_BROKEN = FindingKind("spread-broken", "A rollout ended beyond a hard topology spread's `maxSkew`")
 REPLICAS_RESET = FindingKind("replicas-reset", "An apply cuts an autoscaled workload back")
 EVICTED = FindingKind("evicted", "The kubelet would evict a workload's pods")
+NOT_REPLACED = FindingKind("not-replaced", "A workload's pods stay on a failed node")
+GRACE_TOO_LONG = FindingKind("grace-too-long", "A pod may take longer to stop than an upgrade allows")
 
 KINDS = {str(kind): kind for kind in list(globals().values()) if isinstance(kind, FindingKind)}

@@ -6,7 +6,7 @@ from typing import Any
 from harness import hooks
 from harness.errors import Inconclusive
 from harness.findings import START, Finding
-from harness.kube.objects import Ref
+from harness.kube.objects import Ref, dig
 from harness.rehearse import nodes
 from harness.rehearse.context import StepContext
 from harness.rehearse.findings import Report
@@ -152,13 +152,16 @@ def _most_pods(bundles: Sequence[Bundle], script: Script) -> dict[Manifest, int]
     workloads = [manifest for bundle in bundles for manifest in bundle.of(*WORKLOADS)]
     known = {manifest.ref for manifest in workloads}
     written = [manifest for manifest in workloads if manifest.owner_ref not in known]
+    specs = [(each.ref, dig(each.spec, "jobTemplate", "spec") or each.spec) for each in written]
     counts: list[tuple[Ref, Any]] = [
-        (each.ref, each.spec.get("replicas", each.spec.get("parallelism", 1))) for each in written
+        (ref, spec.get("replicas", spec.get("parallelism", 1))) for ref, spec in specs
     ]
     counts += [(ref, count) for step, _ in script for ref, count in step._replicas.items() if ref in known]
     for bundle in bundles:
         counts += [
-            (ref, floor) for ref, (floor, _) in adaptation.autoscaler_bounds(bundle).items() if ref in known
+            (ref, ceiling if any(step._reaches_maximum(ref) for step, _ in script) else floor)
+            for ref, (floor, ceiling) in adaptation.autoscaler_bounds(bundle).items()
+            if ref in known
         ]
     most = dict(sorted(counts, key=lambda pair: pair[1]))
     if sum(most.values()) > MAX_PODS:

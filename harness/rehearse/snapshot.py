@@ -33,6 +33,9 @@ _ANNOTATIONS = (
     "kubernetes.io/limit-ranger",
     "storageclass.kubernetes.io/is-default-class",
     "batch.kubernetes.io/job-completion-index",
+    "karpenter.sh/do-not-disrupt",
+    "cluster-autoscaler.kubernetes.io/safe-to-evict",
+    "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes",
 )
 _CONTAINER = ("name", "image", "resources", "restartPolicy", "ports", "securityContext")
 _PLAIN_VOLUMES = {"persistentVolumeClaim", "emptyDir", "hostPath", "ephemeral"}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from harness.kube.nodes import HOSTNAME
 from harness.kube.objects import Json, Ref, controller_of, dig, labels_of, name_of, namespace_of
-from harness.kube.pods import PREEMPTION, disruption_of, is_ready, node_of, priority_of
+from harness.kube.pods import PREEMPTION, TAINT_EVICTION, disruption_of, is_ready, node_of, priority_of
 from harness.model.budgets import counts_replicas, disruptions_allowed
 from harness.model.controllers import workload_status
 from harness.model.node_filters import selects_node
@@ -259,7 +259,7 @@ def _breach(view: View, budget: Json, minimum: int, *, scaled_down: bool, rolled
             f"{cause} {owners} was scaled down, which no budget prevents.",
             f"keep at least {counted(minimum, 'pod')}, or lower the budget",
         )
-    if any(disruption_of(pod) == "DeletionByTaintManager" for _, pod in losses):
+    if any(disruption_of(pod) == TAINT_EVICTION for _, pod in losses):
         cause += f" A NoExecute taint removed pods of {owners}, which no budget prevents."
         return Explanation(cause, "drain the node before tainting it")
     if not rolled:

@@ -103,7 +103,7 @@ def _adapt_workload(manifest: Manifest, report: Report) -> None:
         report.assume("The pods of Jobs never finish, so they hold their capacity throughout.")
     if manifest.kind == "CronJob":
         spec["suspend"] = True
-        report.assume("CronJobs never fire. Their pods are dry-run through admission, but take no capacity.")
+        report.assume("Until --cronjob fires a CronJob, its pod is only dry-run through admission.")
 
 
 def _disarm_storage(body: Json) -> None:

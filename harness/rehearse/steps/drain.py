@@ -1,5 +1,6 @@
 from typing import TYPE_CHECKING
 
+from harness.kube.nodes import in_order
 from harness.kube.objects import dig, name_of
 from harness.rehearse.steps.step import ALL, Step
 from harness.terminal import progress
@@ -17,7 +18,7 @@ class Drain(Step):
         if self.argument != ALL:
             context.drain(context.get("Node", self.argument))
             return
-        for node in sorted(context.all("Node"), key=lambda node: (len(name_of(node)), name_of(node))):
+        for node in in_order(context.all("Node")):
             progress(f"  draining {name_of(node)}")
             context.drain(node)
             context.settle(judging=f"While {name_of(node)} is out")

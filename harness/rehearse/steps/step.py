@@ -13,6 +13,7 @@ if TYPE_CHECKING:  # --help loads every step, and should not load the engine
     from harness.rehearse.context import StepContext
 
 ALL = "all"
+EACH = "each"
 
 _SHORT_NAMES = {
     "deploy": "Deployment",
@@ -43,6 +44,10 @@ class Step(ABC):
     def _alternatives(self, context: StepContext) -> Sequence[Step]:
         """Steps to play in its place, each from the same state, with the later steps after each."""
         return ()
+
+    def _reaches_maximum(self, workload: Ref) -> bool:
+        """Whether default nodes must fit it at its autoscaler's maximum."""
+        return False
 
     def __str__(self) -> str:
         return f"--{self.name} {self.argument}"
