@@ -7,7 +7,7 @@ from harness.cluster.drain import Round, evict_in_rounds
 from harness.errors import HarnessError
 from harness.findings import Finding
 from harness.kube import ApiError, Json
-from harness.kube.objects import Ref, is_terminating, name_of
+from harness.kube.objects import Ref, annotations_of, dig, is_terminating, name_of
 from harness.kube.pods import is_finished
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import Bundle
@@ -17,6 +17,7 @@ from harness.rehearse.simulation.bookkeeping import unscalable_pods
 from harness.rehearse.simulation.connection import KINDS, Connection
 from harness.rehearse.simulation.loading import Loader
 from harness.rehearse.simulation.settling import Settler
+from harness.rehearse.stand_ins.expansion import names
 from harness.wording import listed
 
 
@@ -132,6 +133,29 @@ class StepContext:
             return bool(last.evicted or gone)
 
         return evict_in_rounds(self._connection.api, self._connection.recorder, pods, go_on)
+
+    def _made_for(self, resource: Ref, kinds: Sequence[str]) -> list[Json]:
+        """The workloads that stand in for a custom resource that the user named."""
+        makers = {
+            ref: each.maker.ref
+            for ref, each in self._loader.store.manifests.items()
+            if each.maker and ref.kind in kinds
+        }
+        if made := [ref for ref, maker in makers.items() if names(resource, maker)]:
+            return [self.get(ref.kind, ref.name, ref.namespace) for ref in made]
+        others = listed(sorted(set(map(str, makers.values()))), most=10) or "none"
+        raise HarnessError(
+            f"{self._judge.step}: the kind must be one of {', '.join(kinds)}, "
+            f"or the resource one that a stand-in rolls; those are: {others}"
+        )
+
+    def _rescale(self) -> None:
+        """Apply the step's bundle. The mark of an earlier rollout stays, or its loss would start another."""
+        for manifest in self._bundle.of("Deployment", "StatefulSet"):
+            marks = annotations_of(dig(self._view.get(manifest.ref), "spec", "template") or {"metadata": {}})
+            metadata = manifest.spec["template"]["metadata"]
+            metadata["annotations"] = marks | metadata.get("annotations", {})
+        self._apply()
 
     def _await_leaving(self, pod: Json) -> None:
         def is_leaving() -> bool:

@@ -14,10 +14,13 @@ from harness.providers import controlplane
 from harness.providers.profile import Component, Profile, load_profile
 from harness.providers.profile.patches import composed
 from harness.providers.sim.nodes import NO_HEARTBEATS
+from harness.rehearse.inputs.kinds import minor_of
+from harness.rehearse.inputs.mutating import enabling_flags
 from harness.rehearse.plan import RehearsalPlan
 from harness.rehearse.simulation.connection import KINDS, Connection
 from harness.rehearse.simulation.kubelets import Kubelets, RunningKubelets
 from harness.rehearse.simulation.turns import SimulatedKubelets
+from harness.tools.pins import kubernetes_release
 
 # The garbage collectors would remove pods whose owner or node is not in the input. The rest only cost time.
 _IDLE_CONTROLLERS = (
@@ -70,10 +73,12 @@ def _profile(plan: RehearsalPlan, provider: str) -> Profile:
             f"{plan.profile} is a kind configuration; a rehearsal takes a kube-harness profile"
         )
     controllers = composed({"flags": _CONTROLLER_FLAGS}, profile.controller_manager.patch)
+    gates = enabling_flags(profile.api_server.flags(), minor_of(kubernetes_release(plan.version)))
     if not plan.live:
         profile = replace(profile, nodes=load_profile().nodes[:1] if provider == "kind" else ())
     return replace(
         profile,
+        api_server=replace(profile.api_server, patch=composed(profile.api_server.patch, {"flags": gates})),
         controller_manager=Component(patch=composed(controllers, NO_HEARTBEATS)),
         scheduler=Component(patch=composed(profile.scheduler.patch, _SCHEDULER)),
     )

@@ -218,7 +218,9 @@ class Judge:
                 for other, labels in workloads.items()
             ):
                 continue
-            if maker := selection.operator_behind(self._written[ref], self._custom, workloads):
+            if maker := selection.operator_behind(
+                self._written[ref], self._custom, workloads, self._written.values()
+            ):
                 self._report.skipped[str(ref)] = (
                     f"its pods would be made by the operator of {maker}, so it is untested"
                 )
@@ -237,6 +239,10 @@ class Judge:
                 if fewest < min(minimum, healthy):
                     owners = [owner for each, _ in view.step_events.losses[ref] if (owner := view.get(each))]
                     scaled, rolled = any(map(self._is_scaled_down, owners)), any(map(self._is_rolled, owners))
+                    if (
+                        rolled and self._written[ref].maker
+                    ):  # an operator rolls within its own budget
+                        continue
                     why = budgets.explain_breach(view, budget, minimum, scaled_down=scaled, rolled=rolled)
                     yield why.finding(kinds.BUDGET_BROKEN, ref, pods=minimum - fewest)
 

@@ -30,6 +30,7 @@ class RehearsalPlan(InputOptions):
     profile: str | None
     version: str | None
     base: Sequence[str] = ()
+    stand_ins: Sequence[str] = ()
     base_ref: str | None = None
     settings: Settings | None = None
     verify_fixes: bool = False
@@ -61,6 +62,13 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
     add("--values", action="append", default=[], metavar="FILE", help="for Helm charts; the last one wins")
     add("--release", metavar="NAME", help="for Helm charts (default: the chart's name)")
     add("--exclude", action="append", default=[], metavar="PATTERN", help="files and folders to leave out")
+    add(
+        "--stand-ins",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="what your own operators and injectors make",
+    )
     add("--config", type=Path, metavar="FILE", help=f"the settings (default: {FILE_NAME}, if it is there)")
     add("--env", metavar="NAME", help="one of the settings' environments")
     add(

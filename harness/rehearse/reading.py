@@ -1,6 +1,8 @@
 """All that a rehearsal reads, before any cluster starts."""
 
-from dataclasses import dataclass
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.errors import HarnessError
@@ -12,8 +14,10 @@ from harness.rehearse.inputs.sources import NO_OBJECT, STANDARD_INPUT, Reader, S
 from harness.rehearse.inputs.tree import real
 from harness.rehearse.plan import RehearsalPlan
 from harness.rehearse.selection import exclusions_of, source_of, sources_of
+from harness.rehearse.stand_ins.definitions import StandIn, load_stand_ins
+from harness.rehearse.stand_ins.expansion import expand
 from harness.rehearse.steps.step import Step
-from harness.wording import counted
+from harness.wording import counted, listed
 
 
 @dataclass
@@ -22,6 +26,28 @@ class Inputs:
     script: list[tuple[Step, Bundle]]  # each step, with the objects that it applies
     base: Base | None
     acceptances: list[Acceptance]
+    stand_ins: Sequence[StandIn] = ()
+    base_script: list[tuple[Step, Bundle]] | None = (
+        None  # the steps, with what is made in the base
+    )
+
+    def with_stand_ins(self, report: Report) -> "Inputs":
+        """What is played. These inputs stay as they were written, which is how a fix patches them."""
+
+        def expanded(start: Bundle, notes: Report) -> tuple[Bundle, list[tuple[Step, Bundle]]]:
+            changes = [(bundle, step._replicas) for step, bundle in self.script]
+            start, *later = expand(self.stand_ins, start, changes, notes, strict=start is self.head)
+            return start, [(step, bundle) for (step, _), bundle in zip(self.script, later, strict=True)]
+
+        head, script = expanded(self.head, report)
+        base, base_script = self.base, None
+        if base and base.bundle:
+            base = replace(base, report=copy.deepcopy(base.report))
+            try:
+                base.bundle, base_script = expanded(base.bundle or Bundle(), base.report)
+            except HarnessError as error:  # the change may repair it
+                base.bundle, base.unreadable = None, str(error)
+        return replace(self, head=head, script=script, base=base, base_script=base_script)
 
     @property
     def unread_changes(self) -> list[str]:
@@ -48,7 +74,11 @@ def _read(plan: RehearsalPlan, report: Report) -> Inputs:
     changes = [path for step in plan.steps for path in step._paths]
     if [*plan.paths, *plan.base, *changes].count(STANDARD_INPUT) > 1:
         raise HarnessError("standard input can be read only once")
-    used = (*changes, *plan.base, plan.accept, plan.output, settings and settings.file)
+    stand_in_files = [*plan.stand_ins, *(map(settings.path, settings.items("standIns")) if settings else ())]
+    stand_ins = load_stand_ins(stand_in_files)
+    if stand_in_files:
+        report.assume(f"Stand-ins were read from {listed(stand_in_files)}, and are taken to be right.")
+    used = (*stand_in_files, *changes, *plan.base, plan.accept, plan.output, settings and settings.file)
     leaving = [real(Path(path)) for path in used if path]
     bundles: list[Bundle] = []
 
@@ -78,4 +108,4 @@ def _read(plan: RehearsalPlan, report: Report) -> Inputs:
         acceptances = mark_added(acceptances, base.acceptances)
         report.added_acceptances = [str(each) for each in acceptances if each.added]
     acceptances += [each for _, bundle in script for each in annotated(bundle)]
-    return Inputs(head, script, base, acceptances)
+    return Inputs(head, script, base, acceptances, stand_ins)

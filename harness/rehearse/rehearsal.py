@@ -1,6 +1,7 @@
 """One rehearsal on a running control plane: load the starting state, play each step, judge each."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from harness import hooks
@@ -21,6 +22,7 @@ from harness.rehearse.simulation.connection import Connection
 from harness.rehearse.simulation.kubelets import Kubelets
 from harness.rehearse.simulation.loading import Loader
 from harness.rehearse.simulation.settling import MAX_PODS, Settler
+from harness.rehearse.stand_ins.naming import name_resources
 from harness.rehearse.steps.step import Step
 from harness.terminal import progress
 
@@ -48,6 +50,7 @@ class Rehearsal:
         taints = [taint for pool in pools for taint in pool.taints]
         newer.convert(bundles, taints, self._connection.api.version[1], self._report)
         self._prepare(bundles)
+        bundles_as_read = [replace(bundle, built_in=list(bundle.built_in)) for bundle in bundles]
         sizes = _most_pods(bundles, script)
         self._report.workloads = len({manifest.ref for manifest in sizes})
         try:
@@ -70,6 +73,7 @@ class Rehearsal:
         self._judge.conclude(settled=not self._report.unsettled)
         for findings in (self._report.findings, self._report.warnings):
             findings[:] = map(self._naming_alternatives, findings)
+        name_resources(self._report, bundles_as_read)
 
     def _choose(self, step: Step, bundle: Bundle) -> Step:
         earlier = " and ".join(self._taken)

@@ -1,5 +1,6 @@
 """From a plan to a report."""
 
+import copy
 import tempfile
 from pathlib import Path
 
@@ -29,7 +30,8 @@ def rehearse(plan: RehearsalPlan) -> Report:
 
         def play(each: Written) -> Report:
             pools = list(map(parse_pool, each.nodes))
-            return stage.play(Scenario(each.inputs.head, each.inputs.script, pools), notes)
+            played = each.inputs.with_stand_ins(own := copy.deepcopy(notes))
+            return stage.play(Scenario(played.head, played.script, pools), own)
 
         written, notes = Written(inputs, plan.nodes), report
         report, history = play(written), stage.history

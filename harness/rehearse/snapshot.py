@@ -36,6 +36,8 @@ _ANNOTATIONS = (
     "karpenter.sh/do-not-disrupt",
     "cluster-autoscaler.kubernetes.io/safe-to-evict",
     "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes",
+    *(f"sidecar.istio.io/{key}" for key in ("inject", "proxyCPU", "proxyMemory")),
+    *(f"sidecar.istio.io/{key}" for key in ("proxyCPULimit", "proxyMemoryLimit")),
 )
 _CONTAINER = ("name", "image", "resources", "restartPolicy", "ports", "securityContext")
 _PLAIN_VOLUMES = {"persistentVolumeClaim", "emptyDir", "hostPath", "ephemeral"}

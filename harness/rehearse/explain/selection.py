@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from harness.kube.objects import Json, Ref, dig, name_of
@@ -21,12 +21,26 @@ _NEAR = 0.5  # of a selector's terms
 
 
 def operator_behind(
-    budget: Manifest, custom: Sequence[Manifest], workloads: Mapping[Ref, Labels]
+    budget: Manifest,
+    custom: Sequence[Manifest],
+    workloads: Mapping[Ref, Labels],
+    played: Iterable[Manifest] = (),
 ) -> str | None:
     """The custom resource whose operator would probably make the pods that this budget selects."""
     if budget.owner:
         return f"{budget.owner['kind']} {budget.owner['name']}"
     namespace, selector = budget.ref.namespace, budget.spec.get("selector")
+    if budget.maker:
+        return budget.maker.ref.seen_from(namespace)
+    for each in played:  # a stand-in's pods lack the labels that an operator moves from pod to pod
+        if each.maker and each.ref.namespace == namespace and each.ref in workloads:
+            terms = [
+                term for term in selector_terms(selector) if term["key"] not in each.maker.unplayed_labels
+            ]
+            if terms != selector_terms(selector) and selects(
+                {"matchExpressions": terms}, workloads[each.ref]
+            ):
+                return each.maker.ref.seen_from(namespace)
     makers = [each for each in custom if each.ref.namespace == namespace and may_make_pods(each)]
     if not (makers and selector_terms(selector)):
         return None

@@ -15,6 +15,7 @@ from harness.rehearse.explain.refusals import explain_refusal, lacks_headroom
 from harness.rehearse.explain.words import Explanation, sentence, some_of
 from harness.rehearse.inputs.manifest import template_of
 from harness.rehearse.simulation.admission import AdmissionRefusal
+from harness.rehearse.simulation.surges import held_back, surges_whole
 from harness.rehearse.simulation.survey import survey
 from harness.rehearse.simulation.view import View
 from harness.rehearse.simulation.volumes import held_against
@@ -28,6 +29,9 @@ def explain_workload(
     ref = Ref.of(workload)
     status = WorkloadStatus(1, [workload]) if ref.kind == "Pod" else workload_status(view, workload)
     pending = [pod for pod in status.pods if uid_of(pod) in view.unbound or uid_of(pod) in view.unstarted]
+    if surges_whole(workload):
+        held = held_back(view)
+        pending = [pod for pod in pending if uid_of(pod) not in held]
     stuck = bool(status.outdated) or (rolled and bool(pending or refusal))
     if stuck:
         yield _stuck(view, workload, status, pending, refusal)
@@ -63,7 +67,7 @@ def _stuck(
     updated = status.ready - sum(map(is_ready, status.outdated))
     lead = f"The rollout stops with {updated} of {counted(status.wanted, 'pod')} updated and Ready."
     surge, unavailable = surge_and_unavailability(workload, status.wanted)
-    needs_extra = bool(surge and not unavailable and status.outdated)
+    needs_extra = bool(surge and not unavailable and status.outdated and not surges_whole(workload))
     if needs_extra:
         lead += (
             f" {_strategy(workload, status.wanted)}, so an extra pod must be Ready before an old one goes."

@@ -7,15 +7,11 @@ from typing import Any, NamedTuple
 from harness.documents import Document
 from harness.kube.objects import Json, Ref, dig
 from harness.kube.resources import CONTROLLERS
+from harness.patches import Field
 
 WORKLOADS = (*CONTROLLERS, "CronJob", "Pod")
 SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
 ROLLING = ("Deployment", "StatefulSet", "DaemonSet")
-
-
-class Field(NamedTuple):
-    ref: Ref
-    keys: tuple[str | int, ...]
 
 
 class Advice(NamedTuple):
@@ -70,6 +66,7 @@ class Bundle:
     custom: list[Manifest] = field(default_factory=list)
     unplayed: list[Manifest] = field(default_factory=list)  # encrypted, or of a kind that is not served
     stood_in: list[Manifest] = field(default_factory=list)  # played through what they make, in `built_in`
+    withdrawn: list[Manifest] = field(default_factory=list)  # what an operator removes at this step
     unread: dict[str, str] = field(default_factory=dict)  # a digest of each file that gave no object
     charts: int = 0
     kubernetes: str = ""  # the version of the cluster that a snapshot was taken from

@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.kube.objects import Json, dig
 from harness.rehearse.findings import Report
+from harness.rehearse.inputs import mutating
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest
 from harness.rehearse.inputs.tracing import Keys, value_at
 
@@ -69,6 +70,7 @@ def convert(bundles: Sequence[Bundle], taints: Iterable[Json], minor: int, repor
     """Values that Kubernetes 1.`minor` refuses. `taints` are those of nodes that the input does not hold."""
     for version in {bundle.kubernetes for bundle in bundles} - {"", f"1.{minor}"}:
         report.assume(f"The snapshot is of Kubernetes {version}, and 1.{minor} stands in for it.")
+    mutating.convert(bundles, minor, report)
     manifests = [manifest for bundle in bundles for manifest in bundle.built_in]
     nodes = (manifest.body for manifest in manifests if manifest.kind == "Node")
     every_taint = [*taints, *(taint for node in nodes for taint in _maps(node, "spec.taints"))]

@@ -13,7 +13,7 @@ from harness.kube import Api, ApiError, Json
 from harness.kube.objects import dig
 from harness.kube.resources import group_path
 from harness.rehearse.findings import Report
-from harness.rehearse.inputs import newer
+from harness.rehearse.inputs import mutating, newer
 from harness.rehearse.inputs.kinds import KINDS, SINCE
 from harness.rehearse.inputs.manifest import WORKLOADS, Manifest
 from harness.wording import listed
@@ -27,6 +27,8 @@ _DECISIVE = {*WORKLOADS, "Namespace", "Node", "PriorityClass", "PodDisruptionBud
     "HorizontalPodAutoscaler",
     "ValidatingAdmissionPolicy",
     "ValidatingAdmissionPolicyBinding",
+    "MutatingAdmissionPolicy",
+    "MutatingAdmissionPolicyBinding",
 }
 _UNKNOWN_FIELD = re.compile(r'unknown field "([^"]+)"')
 _WRONG_TYPE = re.compile(r"cannot unmarshal (\w+).* into Go struct field \w*\.(\S+) of type (\S+)")
@@ -44,7 +46,15 @@ def validate(api: Api, manifest: Manifest, report: Report) -> bool:
     """Raise if the manifest is malformed. False means that it is to be left out, and the report says why."""
     if not _is_served(api, manifest):
         report.skipped[str(manifest.ref)] = f"{manifest.body['apiVersion']} is not served by this Kubernetes"
-        if since := SINCE.get((manifest.body["apiVersion"], manifest.kind)):
+        if manifest.kind in (mutating.POLICY, mutating.BINDING):
+            report.skipped[str(manifest.ref)] = (
+                "it needs Kubernetes 1.32 and its feature gate, so it is not covered"
+            )
+            if manifest.kind == mutating.POLICY:
+                report.not_covered.append(
+                    f"{manifest.ref} is not enforced: this Kubernetes does not serve it."
+                )
+        elif since := SINCE.get((manifest.body["apiVersion"], manifest.kind)):
             report.skipped[str(manifest.ref)] = f"it needs Kubernetes 1.{since}, so its effect is not covered"
         return manifest.kind == "HorizontalPodAutoscaler" and _has_usable_floor(manifest, report)
     try:

@@ -6,6 +6,7 @@ from itertools import count
 from harness.kube import ApiError, Json
 from harness.kube.builders import manifest
 from harness.kube.objects import condition_of, dig
+from harness.kube.transport import ignoring
 from harness.rehearse.simulation.connection import Connection
 from harness.rehearse.simulation.view import OWN
 
@@ -86,16 +87,7 @@ class Barriers:
     def admission_policies(self) -> None:
         """Return once every ValidatingAdmissionPolicy is in force."""
         name = next(self._names)
-        rule = {
-            "apiGroups": [""],
-            "apiVersions": ["v1"],
-            "operations": ["CREATE"],
-            "resources": ["serviceaccounts"],
-        }
-        policy = {
-            "matchConstraints": {"resourceRules": [rule | {"resourceNames": [name]}]},
-            "validations": [{"expression": "false"}],
-        }
+        policy = {"matchConstraints": _matching_account(name), "validations": [{"expression": "false"}]}
         binding = {"policyName": name, "validationActions": ["Deny"]}
         for kind, spec in (
             ("ValidatingAdmissionPolicy", policy),
@@ -106,6 +98,28 @@ class Barriers:
             "admission policies to take effect", service_account(OWN, name), lambda text: name in text
         )
 
+    def mutating_policies(self, version: str) -> None:
+        """Return once every MutatingAdmissionPolicy is in force."""
+        name = next(self._names)
+        change = {"expression": "Object{automountServiceAccountToken: true}"}
+        policy = {
+            "matchConstraints": _matching_account(name),
+            "reinvocationPolicy": "Never",
+            "failurePolicy": "Ignore",
+            "mutations": [{"patchType": "ApplyConfiguration", "applyConfiguration": change}],
+        }
+        self._api.create(manifest(version, "MutatingAdmissionPolicy", name, spec=policy))
+        self._api.create(manifest(version, "MutatingAdmissionPolicyBinding", name, spec={"policyName": name}))
+
+        def is_mutated() -> bool:
+            with ignoring(503):  # the server is still learning the schemas
+                return "automountServiceAccountToken" in self._api.create(
+                    service_account(OWN, name), dry_run=True
+                )
+            return False
+
+        self._connection.until("mutating policies to take effect", is_mutated, poll=_POLL_SECONDS)
+
     def _admission(self, what: str, obj: Json, wanted: Callable[[str], bool]) -> None:
         def refusal() -> str:
             try:
@@ -115,6 +129,16 @@ class Barriers:
             return ""
 
         self._connection.until(what, lambda: wanted(refusal()), poll=_POLL_SECONDS)
+
+
+def _matching_account(name: str) -> Json:
+    rule = {
+        "apiGroups": [""],
+        "apiVersions": ["v1"],
+        "operations": ["CREATE"],
+        "resources": ["serviceaccounts"],
+    }
+    return {"resourceRules": [rule | {"resourceNames": [name]}]}
 
 
 def exempting_barriers(policy: Json) -> Json:

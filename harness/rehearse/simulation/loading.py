@@ -10,6 +10,7 @@ from harness.kube.objects import Ref, dig, name_of
 from harness.kube.resources import WELL_KNOWN
 from harness.model.priority import class_for
 from harness.rehearse.findings import Report
+from harness.rehearse.inputs import mutating
 from harness.rehearse.inputs.adaptation import autoscaler_bounds
 from harness.rehearse.inputs.manifest import SCALABLE, WORKLOADS, Bundle, Manifest, template_of
 from harness.rehearse.node_sizing import demand_of
@@ -107,8 +108,8 @@ class Loader:
         self._settler.await_controllers()
 
     def _load_admission_policies(self, bundle: Bundle) -> None:
-        policies = bundle.of("ValidatingAdmissionPolicy")
-        bindings = bundle.of("ValidatingAdmissionPolicyBinding")
+        policies = bundle.of("ValidatingAdmissionPolicy", mutating.POLICY)
+        bindings = bundle.of("ValidatingAdmissionPolicyBinding", mutating.BINDING)
         for policy in policies:
             parameters = dig(policy.spec, "paramKind", "kind")
             if parameters is None or (parameters in WELL_KNOWN and parameters != "Secret"):
@@ -121,6 +122,8 @@ class Loader:
             self._put_all(bundle.of("ConfigMap"))  # they may be parameters
             self._put_all(bindings)
             self._barriers.admission_policies()
+        if mutators := bundle.of(mutating.POLICY, mutating.BINDING):
+            self._barriers.mutating_policies(mutators[0].body["apiVersion"])
 
     def _load_autoscalers(self, bundle: Bundle) -> None:
         bounds = autoscaler_bounds(bundle)

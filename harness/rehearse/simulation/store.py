@@ -23,6 +23,9 @@ class Reset(NamedTuple):
     intended: bool  # the change itself lowers them, and to no fewer than the floor
 
 
+_FIXED = {"selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"}  # in a StatefulSet
+
+
 class Store:
     def __init__(self, connection: Connection, report: Report) -> None:
         self.manifests: dict[Ref, Manifest] = {}  # the latest of each that is in the cluster
@@ -42,6 +45,8 @@ class Store:
                 "spec": body["spec"] | {"replicas": self.replicas(ref, body["spec"].get("replicas"))}
             }
         exists = ref in self.manifests and (ref.kind != "Pod" or self._connection.view.get(ref))
+        if exists and manifest.maker and ref.kind == "StatefulSet":
+            body = self._keeping_fixed_fields(manifest, body)
         try:
             stored = self._update(self.manifests[ref].body, body) if exists else self._connection.create(body)
         except ApiError as error:
@@ -73,6 +78,15 @@ class Store:
             if written < min(running, ceiling):
                 lowered = not before.dumped and floor <= written < before.spec.get("replicas", 0)
                 self.resets[ref] = Reset(running, written, floor, lowered)
+
+    def _keeping_fixed_fields(self, manifest: Manifest, body: Json) -> Json:
+        """An operator has its own ways to change these, such as resizing each claim."""
+        before = self.manifests[manifest.ref].spec
+        if before.get("volumeClaimTemplates", []) != body["spec"].get("volumeClaimTemplates", []):
+            self._report.skipped[f"new storage of {manifest.ref}"] = "its pods keep the claims that they have"
+        for key in before.keys() & _FIXED:
+            manifest.spec[key] = before[key]
+        return body | {"spec": body["spec"] | {key: before.get(key) for key in _FIXED}}
 
     def _update(self, before: Json, body: Json) -> Json:
         if body["kind"] in _MERGED:

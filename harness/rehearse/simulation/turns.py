@@ -14,6 +14,7 @@ from harness.kube.quantity import Amounts, parse_amounts
 from harness.providers.sim.script import TERMINATED
 from harness.providers.sim.status import Container, status_patch
 from harness.rehearse.simulation.kubelets import Kubelets
+from harness.rehearse.simulation.surges import held_back
 from harness.rehearse.simulation.volumes import attachable
 
 # A Job waits up to ten minutes after a pod's end before it replaces it. An end dated earlier skips the wait.
@@ -55,7 +56,12 @@ class SimulatedKubelets(Kubelets):
     def _startable(self) -> list[Json]:
         """A pod that names its node bypasses the scheduler. It stays Pending if it does not fit."""
         view = self._view
-        pods = [pod for pod in view.unstarted.values() if self._node(pod) and self._is_attended(pod)]
+        held = held_back(view)
+        pods = [
+            pod
+            for uid, pod in view.unstarted.items()
+            if uid not in held and self._node(pod) and self._is_attended(pod)
+        ]
         startable = [pod for pod in pods if _was_scheduled(pod)]
         pinned: defaultdict[str, list[Json]] = defaultdict(list)
         for pod in pods:

@@ -20,7 +20,9 @@ class Rollout(Step):
         self.target = None if argument == ALL else parse_workload(argument, ROLLING)
 
     def play(self, context: "StepContext") -> None:
-        if self.target:
+        if self.target and self.target.kind not in ROLLING:
+            workloads = context._made_for(self.target, ROLLING)
+        elif self.target:
             workloads = [context.get(self.target.kind, self.target.name, self.target.namespace)]
         else:
             workloads = sorted((each for kind in ROLLING for each in context.all(kind)), key=Ref.of)

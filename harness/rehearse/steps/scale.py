@@ -27,13 +27,20 @@ class Scale(Step):
             self._replicas = {self.target: int(replicas)}
 
     def _reaches_maximum(self, workload: Ref) -> bool:
-        return not self._replicas and self.target in (None, workload)
+        may_be_made = self.target and self.target.kind not in SCALABLE
+        return not self._replicas and bool(may_be_made or self.target in (None, workload))
 
     def play(self, context: "StepContext") -> None:
         if not self.target:
             self._scale_all(context)
             return
-        workload = context.get(self.target.kind, self.target.name, self.target.namespace)
+        if self.target.kind in SCALABLE:
+            workload = context.get(self.target.kind, self.target.name, self.target.namespace)
+        elif self._replicas:  # its stand-in has said what is made of it at that size
+            context._rescale()
+            return
+        else:
+            workload = context._made_for(self.target, SCALABLE)[0]
         bounds = context._loader.store.autoscaled.get(Ref.of(workload))
         if self._replicas:
             context.patch(workload, {"spec": {"replicas": self._replicas[self.target]}})

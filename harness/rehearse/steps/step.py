@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from harness.errors import HarnessError
 from harness.kube.objects import Ref
+from harness.rehearse.inputs.kinds import KINDS
 
 if TYPE_CHECKING:  # --help loads every step, and should not load the engine
     from harness.rehearse.context import StepContext
@@ -59,6 +60,9 @@ def parse_workload(text: str, kinds: Sequence[str]) -> Ref:
         raise HarnessError("name a workload as NS/KIND/NAME, such as shop/Deployment/web")
     namespace, spelling, name = parts
     spellings = {kind.lower() + ending: kind for kind in kinds for ending in ("", "s")} | _SHORT_NAMES
+    built_in = {kind.lower() + ending for kind in KINDS for ending in ("", "s")}
+    if spelling.lower() not in {*built_in, *spellings}:  # a custom resource, which only the input can confirm
+        return Ref(namespace, spelling, name)
     if (kind := spellings.get(spelling.lower(), "")) not in kinds:
-        raise HarnessError(f"the kind must be one of {', '.join(kinds)}")
+        raise HarnessError(f"the kind must be one of {', '.join(kinds)}, or one that has a stand-in")
     return Ref(namespace, kind, name)
