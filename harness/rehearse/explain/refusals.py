@@ -133,7 +133,11 @@ def _exceeded(view: View, refused: Json, found: re.Match[str], needed: int) -> E
         pod, sources = with_defaults(refused, view.all("LimitRange", namespace))
         each, remark, first = "each pod", limits.source_remark(sources, requested), next(iter(requested))
         users = holders(view, charged_pods(view, quota), lambda other: charge(other).get(first), first, pod)
-        ceilings = _ceilings_needed(view, pod, needed) or ceilings
+        if any(amount != charge(pod).get(key) for key, amount in requested.items()):
+            remark += " once admission has changed it, as a MutatingAdmissionPolicy does"
+            ceilings = _ceilings_needed(view, pod, needed) | ceilings
+        else:
+            ceilings = _ceilings_needed(view, pod, needed) or ceilings
     missing = {key: used[key] + needed * amount - limited[key] for key, amount in requested.items()}
     cause = (
         f"ResourceQuota {name}{_scope(quota)} allows {amounts(limited)}, and {amounts(used)} is in use"
@@ -175,18 +179,27 @@ def _scope(quota: Json) -> str:
 def _unstated(pod: Json, quota: str, clauses: str) -> Explanation:
     initialisers = {container["name"] for container in pod["spec"].get("initContainers") or ()}
     missing: dict[str, list[str]] = {}
-    edits = []
+    edits, added = [], []
     for clause in clauses.split("; "):
         figure, _, containers = clause.partition(" for: ")
         for name in containers.split(","):
             title = f"{'init container' if name in initialisers else 'container'} {name}"
             missing.setdefault(title, []).append(figure if "." in figure else f"requests.{figure}")
-            edits.append(_stating(pod, name, *missing[title][-1].split(".", 1)))
+            if any(each["name"] == name for each in containers_of(pod["spec"])):
+                edits.append(_stating(pod, name, *missing[title][-1].split(".", 1)))
+            else:
+                added.append(title)
     gaps = listed(f"{container} states no {listed(figures)}" for container, figures in missing.items())
     every = listed(figure for figures in missing.values() for figure in figures)
-    return Explanation(
+    cause = (
         f"ResourceQuota {quota} counts {every}, so every container must state a figure; {gaps}, "
-        "and no LimitRange gives a default.",
+        "and no LimitRange gives a default."
+    )
+    if added:
+        fix = f"set {every} on {listed(missing)}, in the MutatingAdmissionPolicy that adds {listed(added)}"
+        return Explanation(cause, fix)
+    return Explanation(
+        cause,
         f"set {every} on {listed(missing)}",
         patches=(patch(f"set {every} on {listed(missing)}, to figures that you should check", *edits),),
     )

@@ -113,9 +113,13 @@ def test_a_mutating_policy_is_enforced_or_the_run_does_not_pass(tmp_path, versio
             "metadata": {"name": "inject"},
         }
         scene.objects.append(identity | {"spec": spec})
-    report = run(tmp_path, [scene], "--version", version)
+    limited = Scene("limited").quota("compute", {"limits.memory": "1Gi"})
+    container = {"name": "main", "image": "app", "resources": {"limits": {"memory": "1Mi"}}}
+    limited.deployment("web", 1, pod={"containers": [container]})
+    report = run(tmp_path, [scene, limited], "--version", version)
     if version == "1.31":
         assert report.verdict is Verdict.INCONCLUSIVE
         assert "MutatingAdmissionPolicy/inject is not enforced" in " ".join(report.not_covered)
     else:
-        assert_found(report.findings, "shop", {"create-refused Deployment/web": ["1 of 2 pods", "compute"]})
+        assert_found(report.findings, "shop", {"create-refused Deployment/web": ["1 of 2 pods", "1200m"]})
+        assert_found(report.findings, "limited", {"create-refused Deployment/web": ["adds container proxy"]})
