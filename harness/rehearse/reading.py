@@ -27,9 +27,7 @@ class Inputs:
     base: Base | None
     acceptances: list[Acceptance]
     stand_ins: Sequence[StandIn] = ()
-    base_script: list[tuple[Step, Bundle]] | None = (
-        None  # the steps, with what is made in the base
-    )
+    base_script: list[tuple[Step, Bundle]] | None = None  # the steps, with what is made in the base
 
     def with_stand_ins(self, report: Report) -> "Inputs":
         """What is played. These inputs stay as they were written, which is how a fix patches them."""
