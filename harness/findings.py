@@ -2,13 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from harness.patches import Field, Patch
 from harness.verdict import Verdict
 
 START = "the starting state"
 SYNC = "the sync"  # from the base to the change
+
+
+class Location(NamedTuple):
+    file: str  # relative to the repository, with forward slashes
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
 
 
 class FindingKind(str):
@@ -37,6 +45,8 @@ class Finding:
     figures: Mapping[str, float] = field(default_factory=dict, hash=False)  # more is always worse
     patches: tuple[Patch, ...] = ()  # alternatives, the best first
     cause_field: Field | None = None
+    location: Location | None = None  # of the cause, in the input
+    removed_at: Location | None = None  # in the base, where the cause is an object that the change removes
     verdict: Verdict = Verdict.FAILED
     remark: bool = False  # passed, but worth reading: a legal break of a budget, for one
 

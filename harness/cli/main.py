@@ -1,15 +1,13 @@
 """Dispatch to a subcommand, importing only that one."""
 
 import argparse
-import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from harness import hooks
-from harness.errors import HarnessError, Inconclusive, SetupFailed
-from harness.terminal import progress, table
-from harness.verdict import EXIT_BAD_INPUT, Verdict
+from harness.cli.ending import exit_status_of
+from harness.terminal import table
 
 # Each is a module of this package with `main(arguments: list[str]) -> int`.
 _COMMANDS = {
@@ -71,9 +69,8 @@ def _parser(known: dict[str, Command]) -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     command = "".join(words[:1])
-    # SIGTERM must unwind like Ctrl-C, or nothing would be torn down.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+
+    def dispatch() -> int:
         if command in _COMMANDS:  # no plugin can stand in the way of `down` or `cleanup`
             return hooks.on_call(f"harness.cli.{command}")(words[1:])
         crashes: list[hooks.PluginCrashed] = []
@@ -81,12 +78,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if crashes and command not in (*known, "--help", "-h", ""):
             raise crashes[0]
         return known[_parser(known).parse_args(words[:1]).command].main(words[1:])
-    except (HarnessError, SetupFailed) as error:
-        progress(f"kube-harness {command}: {error}")
-        return EXIT_BAD_INPUT
-    except Inconclusive as error:
-        progress(f"kube-harness {command}: inconclusive: {error}")
-        return Verdict.INCONCLUSIVE.exit_status
-    except KeyboardInterrupt:
-        progress(f"kube-harness {command}: interrupted")
-        return 128 + signal.SIGINT
+
+    return exit_status_of(command, dispatch)

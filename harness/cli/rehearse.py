@@ -1,7 +1,5 @@
 """`kube-harness rehearse`: show what manifests will do, before production does."""
 
-import sys
-
 from harness.rehearse.formats import render
 from harness.rehearse.plan import parse_plan
 
@@ -11,5 +9,6 @@ def main(arguments: list[str]) -> int:
     from harness.rehearse.run import rehearse  # after --help has had its chance
 
     report = rehearse(plan)
-    sys.stdout.write(render(report, plan.format))
+    # Unbuffered, a short write is silent. The newline is a second write, which then fails.
+    print(render(report, plan.format).removesuffix("\n"))
     return report.verdict.exit_status

@@ -11,12 +11,11 @@ from typing import Any, NoReturn
 from harness import hooks
 from harness.documents import Document
 from harness.errors import HarnessError
+from harness.rehearse.formats import SUFFIXES
 from harness.rehearse.inputs.tree import Tree
 from harness.rehearse.selection import InputOptions
 from harness.rehearse.settings import FILE_NAME, OPTIONS, Settings, keys_of, read_settings, text_of
 from harness.rehearse.steps.step import Step
-
-FORMATS = ("text", "json", "junit", "markdown")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +81,7 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
     add("--namespace", "-n", help="for objects that name none (default: default)")
     add("--accept", type=Path, metavar="FILE", help="known findings, which do not fail the run")
     add("--verify-fixes", action="store_true", help="apply each patch in memory, and play the steps again")
-    add("--format", choices=FORMATS, default="text")
+    add("--format", choices=SUFFIXES, default="text")
     add("--output", type=Path, metavar="DIR", help="keep the report, history and timeline there")
     add("--version", metavar="1.34", help="of Kubernetes")
     add("--profile", metavar="NAME|FILE", help="a cluster profile with your control plane's settings")

@@ -65,7 +65,7 @@ def test_a_cluster_that_did_not_settle_never_passes():
 def test_words_from_the_input_stay_text():
     report = Report(findings=[HOSTILE], accepted=[STUCK])
     assert "\x1b" not in render(report, "text")
-    assert r"\<img src=x\> \| \[a\](b) \@all" in render(report, "markdown")
+    assert r"\<img src=x\> \| \[a\](b) `@all`" in render(report, "markdown")
     assert json.loads(render(report, "json"))["findings"][0]["cause"] == HOSTILE.cause
     suite = ElementTree.fromstring(render(report, "junit")).find("testsuite")
     assert (suite.get("failures"), suite.get("skipped")) == ("1", "1")

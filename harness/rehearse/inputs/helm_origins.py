@@ -15,8 +15,9 @@ from typing import Any
 
 from harness.documents import Document, parse_documents
 from harness.errors import HarnessError
+from harness.findings import Location
 from harness.kube.objects import dig
-from harness.rehearse.inputs.tracing import Keys, Location, Origin, Place, Traced, value_at, written_in
+from harness.rehearse.inputs.tracing import Keys, Origin, Place, Traced, value_at, written_in
 
 _Text = tuple[bytes, str, str]  # the content, and the file for locations and for messages
 

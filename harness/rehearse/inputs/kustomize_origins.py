@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from harness.documents import parse_documents
 from harness.errors import HarnessError
+from harness.findings import Location
 from harness.kube.objects import Json, dig
 from harness.rehearse.inputs.tracing import (
     Keys,
-    Location,
     Origin,
     Place,
     Traced,

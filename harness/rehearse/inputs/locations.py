@@ -5,8 +5,9 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from harness.documents import Document
+from harness.findings import Location
 from harness.rehearse.inputs.manifest import Manifest
-from harness.rehearse.inputs.tracing import Keys, Location, Place, Traced, same_field, value_at
+from harness.rehearse.inputs.tracing import Keys, Place, Traced, same_field, value_at
 
 
 class Change(NamedTuple):

@@ -5,13 +5,9 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from harness.documents import Document
+from harness.findings import Location
 
 Keys = tuple[str | int, ...]
-
-
-class Location(NamedTuple):
-    file: str  # relative to the repository, with forward slashes
-    line: int
 
 
 class Place(NamedTuple):
