@@ -39,7 +39,7 @@ class ApiServerRestart(ComponentRestart):
             self.component,
             undo=[Start("component", self.component)],
             healed=healed,
-            reach=any_work(cluster),
+            _reach=any_work(cluster),
         ):
             cluster.running.set_component(self.component, running=False)
             confirm(cluster, still_answers)

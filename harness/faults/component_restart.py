@@ -37,7 +37,7 @@ class ComponentRestart(Fault):
             component,
             undo=[Start("component", component)],
             healed=canary.silence,
-            reach=any_work(cluster),
+            _reach=any_work(cluster),
         ):
             cluster.running.set_component(component, running=False)
             require_silence()

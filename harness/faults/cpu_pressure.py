@@ -34,7 +34,7 @@ class CpuPressure(Fault):
             "CPU pressure",
             name_of(node),
             undo=[Delete("Pod", name, namespace.name)],
-            reach=pods_on(cluster, node),
+            _reach=pods_on(cluster, node),
         ):
             hog = namespace.create(manifest)
 

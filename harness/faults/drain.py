@@ -20,7 +20,7 @@ class Drain(Fault):
         before = {"spec": {"unschedulable": cluster.api.refresh(node)["spec"].get("unschedulable")}}
         evictable = pods_on(cluster, node, is_drainable, "pod to evict")
         with injected(
-            cluster, "drain", name_of(node), undo=[Patch("Node", name_of(node), before)], reach=evictable
+            cluster, "drain", name_of(node), undo=[Patch("Node", name_of(node), before)], _reach=evictable
         ):
             cluster.drain(node, within=within)
             yield

@@ -113,7 +113,7 @@ def injected(
     *,
     undo: Sequence[UndoStep] = (),
     healed: Probe | None = None,
-    reach: Reach | None = None,
+    _reach: Reach | None = None,  # for our own faults
 ) -> Iterator[None]:
     """The frame around a fault. The block runs only once `undo` is on disk.
 
@@ -125,7 +125,7 @@ def injected(
     begun, failure = False, None
     with cluster.recorder.step(f"fault: {name} ({target})"):
         try:
-            with cluster.journal.undoing(*undo), noting_reach(cluster, reach, ending):
+            with cluster.journal.undoing(*undo), noting_reach(cluster, _reach, ending):
                 cluster.recorder.note("fault", note | {"phase": "start"})
                 begun = True
                 try:

@@ -27,7 +27,7 @@ class KubeletRestart(Fault):
             name,
             undo=undo,
             healed=lambda: ailment(cluster, node),
-            reach=pods_on(cluster, node),
+            _reach=pods_on(cluster, node),
         ):
             cluster.running.set_kubelet(name, running=False)
             confirm(cluster, lambda: "the kubelet still answers" if kubelet_answers(cluster, node) else None)

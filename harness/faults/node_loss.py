@@ -23,7 +23,7 @@ class NodeLoss(Fault):
             name,
             undo=[Start("node", name)],
             healed=lambda: ailment(cluster, node),
-            reach=pods_on(cluster, node),
+            _reach=pods_on(cluster, node),
         ):
             cluster.running.set_node(name, running=False)
             confirm(cluster, unreachable(node))

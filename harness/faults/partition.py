@@ -23,7 +23,7 @@ class Partition(Fault):
             name,
             undo=[Reconnect(name)],
             healed=lambda: ailment(cluster, node),
-            reach=pods_on(cluster, node),
+            _reach=pods_on(cluster, node),
         ):
             cluster.running.set_link(name, connected=False)
             confirm(cluster, unreachable(node))

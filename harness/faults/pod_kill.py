@@ -27,7 +27,7 @@ class PodKill(Fault):
 
         cluster.recorder.catch_up()  # a pod that has just ended must not pass for a victim
         reach = Reach(any_lives, "each pod had ended or was leaving already")
-        with injected(cluster, "pod kill", ", ".join(map(name_of, victims)), reach=reach):
+        with injected(cluster, "pod kill", ", ".join(map(name_of, victims)), _reach=reach):
             for victim in victims:
                 cluster.api.delete(victim, grace=1, missing_ok=True)
             for victim in victims:

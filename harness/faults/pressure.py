@@ -43,7 +43,7 @@ class Pressure(Fault):
                 name_of(node),
                 undo=undo,
                 healed=lambda: "; ".join(signs_of_pressure(kubelet)),
-                reach=pods_on(cluster, node),
+                _reach=pods_on(cluster, node),
             ),
         ):
             namespace.create(hog)

@@ -42,7 +42,7 @@ class PriorityFlood(Fault):
             return _compete(ours, [pod for pod in state.all("Pod") if is_subject(cluster, pod)])
 
         reach = Reach(competes, "it competed with no other pod for room")
-        with injected(cluster, "priority flood", f"{pods} pods", undo=undo, reach=reach):
+        with injected(cluster, "priority flood", f"{pods} pods", undo=undo, _reach=reach):
             flood = namespace.create(replica_set(name, replicas=pods, **options))
 
             def all_tried(state: State) -> bool:

@@ -40,7 +40,7 @@ class ShrinkingQuota(Fault):
         reach = Reach(binds, "usage stayed well under the lower ceiling, and nothing was refused")
         with (
             cluster.recorder.follow() as meanwhile,
-            injected(cluster, "shrinking quota", name_of(quota), undo=undo, healed=unpublished, reach=reach),
+            injected(cluster, "shrinking quota", name_of(quota), undo=undo, healed=unpublished, _reach=reach),
         ):
             cluster.api.patch(
                 quota, {"spec": {"hard": {resource: str(amount) for resource, amount in to.items()}}}

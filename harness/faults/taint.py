@@ -40,7 +40,7 @@ class Taint(Fault):
             if effect == "NoExecute"
             else Reach(turns_away, "no pod without a toleration needed a node meanwhile")
         )
-        with injected(cluster, f"{effect} taint", name, undo=[RemoveTaint(name, key)], reach=reach):
+        with injected(cluster, f"{effect} taint", name, undo=[RemoveTaint(name, key)], _reach=reach):
             cluster.taint(node, key, effect)
             confirm(
                 cluster, has(node, spec={"taints": [{"key": key}]}) & that(f"the pods leave {name}", cleared)

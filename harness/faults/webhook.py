@@ -48,7 +48,7 @@ def diverted(
 
         probes: int | None = None
         reach = Reach(lambda _: probes is not None and calls > probes, "no request went to the webhook")
-        with injected(cluster, name, name_of(configuration), undo=undo, healed=healed, reach=reach):
+        with injected(cluster, name, name_of(configuration), undo=undo, healed=healed, _reach=reach):
             faulty = [one for webhook in webhooks for one in _faulty(webhook, client_config, delay)]
             cluster.api.patch(configuration, {"webhooks": faulty})
             confirm(cluster, lambda: None if is_diverted() else "the webhook is not asked about the probe")
