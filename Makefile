@@ -18,7 +18,7 @@ chaos: $(READY)
 
 evidence: $(READY)
 	$(BIN)/kube-harness prove --jobs 2
-	$(BIN)/python -m evidence -n 2 --dist loadfile $(PYTEST_ARGS)
+	$(BIN)/python -m evidence $(PYTEST_ARGS)
 
 test: $(READY)
 	$(BIN)/pytest tests -m "not slow" -n 3 --dist loadfile $(PYTEST_ARGS)
