@@ -36,6 +36,9 @@ class Faults(Checker):
 
     def finish(self) -> None:
         for group, misses in self._misses.items():
-            report = self.remark if group in self._struck else self.inconclusive
             for at, _, _, fault in misses:
-                report(at, f"the {fault['name']} ({fault['target']}) affected nothing: {fault['reason']}")
+                if group in self._struck:
+                    self.not_covered("that affected nothing")
+                else:
+                    miss = f"the {fault['name']} ({fault['target']}) affected nothing"
+                    self.inconclusive(at, f"{miss}: {fault['reason']}")

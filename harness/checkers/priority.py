@@ -5,7 +5,7 @@ from harness.checkers.core.coverage import Coverage
 from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import objects
 from harness.history import Record
-from harness.kube.objects import Json, name_of
+from harness.kube.objects import Json, name_of, uid_of
 from harness.model.names import path_of
 from harness.terminal import table
 
@@ -21,9 +21,12 @@ class Priority(AdmissionChecker):
     def __init__(self, about: Json, coverage: Coverage) -> None:
         super().__init__(about, coverage)
         self._classes = objects(self.lag)
+        self._first_used: dict[str, float] = {}  # by uid: when a pod showed that admission knew the class
 
     def follow(self, record: Record, now: Moment) -> None:
         self._classes.apply(record, now, opening=self.is_opening(record))
+        if record.type == "deleted":
+            self._first_used.pop(uid_of(record.body), None)
 
     def judge(self, pod: Json, now: Moment) -> None:
         spec = pod["spec"]
@@ -31,13 +34,19 @@ class Priority(AdmissionChecker):
             self.failed(now.at, f"{path_of(pod)} was admitted with no priority at all")
         elif name := spec.get("priorityClassName"):
             self._judge_by_class(pod, name, now)
-        elif "PriorityClass" not in self.coverage.hidden:
+        elif "PriorityClass" in self.coverage.hidden:
+            self.not_covered("with no class, while the global default is hidden")
+        else:
             self._judge_without_class(pod, now)
 
     def _judge_by_class(self, pod: Json, name: str, now: Moment) -> None:
-        versions = [one for one in self._classes.get(None, name).possible(now, self.lag) if one]
-        if any(_agrees(pod, version) for version in versions):
+        current, *older = self._classes.get(None, name).possible(now, self.lag)
+        versions = [one for one in (current, *older) if one]
+        if current and _agrees(pod, current):
+            self._first_used.setdefault(uid_of(current), now.at)
             self.passed()
+        elif any(_agrees(pod, version) for version in versions):  # only that class could have given it
+            self.excused(now.at, f"{path_of(pod)} got its priority from {name}, which had just been deleted")
         elif versions:
             self.failed(now.at, f"{path_of(pod)} differs from its class", *_compare(pod, versions[0], name))
         elif now.at < self.lag:
@@ -48,17 +57,24 @@ class Priority(AdmissionChecker):
             self.failed(now.at, f"{path_of(pod)} was admitted though its class {name} does not exist")
 
     def _judge_without_class(self, pod: Json, now: Moment) -> None:
+        if not _agrees(pod, _NO_CLASS):
+            return self.failed(
+                now.at, f"{path_of(pod)} names no class", *_compare(pod, _NO_CLASS, "no class")
+            )
         # Admission writes the default's name into the pod, so a pod without a name got no default.
+        doubt = None
         for timeline in self._classes:
-            current = timeline.latest
-            if not (current and current.get("globalDefault")):
-                continue
-            if all(one and one.get("globalDefault") for one in timeline.possible(now, self.lag)):
-                headline = f"{path_of(pod)} did not get the global default"
-                return self.failed(now.at, headline, *_compare(pod, current, name_of(current)))
-        if _agrees(pod, _NO_CLASS):
-            return self.passed()
-        return self.failed(now.at, f"{path_of(pod)} names no class", *_compare(pod, _NO_CLASS, "no class"))
+            if (default := timeline.latest) and default.get("globalDefault"):
+                lines = [
+                    f"{path_of(pod)} did not get the global default",
+                    *_compare(pod, default, name_of(default)),
+                ]
+                used = self._first_used.get(uid_of(default), now.at) < now.at - self.in_flight
+                versions = [one for one in timeline.possible(now, self.lag) if one or not used]
+                if all(one and one.get("globalDefault") for one in versions):
+                    return self.failed(now.at, *lines)
+                doubt = [*lines, "this is not certain: nothing shows whether admission knew the default yet"]
+        return self.inconclusive(now.at, *doubt) if doubt else self.passed()
 
 
 def _policy(holder: Json) -> str:

@@ -1,5 +1,6 @@
 """A load reaches its rate, and loses no more requests than it may."""
 
+import math
 from dataclasses import dataclass, field
 
 from harness.checkers.core.checker import Checker
@@ -47,7 +48,8 @@ class Traffic(Checker):
     def __init__(self, about: Json, coverage: Coverage) -> None:
         super().__init__(about, coverage)
         self._runs: dict[str, _Run] = {}
-        self._outage_began = 0.0
+        self._ended: set[str] = set()
+        self._outage_began = math.inf
         self._stops: dict[str, tuple[float, str]] = {}  # when each pod under load began to stop, by uid
 
     def observe(self, record: Record, now: Moment) -> None:
@@ -61,6 +63,9 @@ class Traffic(Checker):
         elif record.kind == "load":
             if run := self._runs.get(body["name"]):
                 _count(run, body)
+            elif body["name"] not in self._ended:
+                self._ended.add(body["name"])
+                self.inconclusive(record.at, f"{body['name']} sent requests, and its start is not on record")
         elif body["phase"] == "start":
             name, rate, workload = body["name"], body["rate"], body["workload"]
             if namesake := self._runs.get(name):
@@ -69,6 +74,7 @@ class Traffic(Checker):
         elif body["name"] in self._runs and body["phase"] == "stop":
             self._runs[body["name"]].stop = record.at
         elif run := self._runs.pop(body["name"], None):
+            self._ended.add(run.name)
             self._judge(run, complete=body["complete"])
 
     def finish(self) -> None:
@@ -82,7 +88,8 @@ class Traffic(Checker):
             return
         for run in self._runs.values():
             if run.workload is None and run.stop is None:
-                run.excused += at - max(self._outage_began, run.start)
+                run.excused += max(at - max(self._outage_began, run.start), 0)
+        self._outage_began = math.inf
 
     def _abandon(self, run: _Run, at: float) -> None:
         """Notes carry only a name, so from here on this load's cannot be told from its namesake's."""
@@ -107,6 +114,14 @@ class Traffic(Checker):
         length, since = max(run.silence, (run.stop - run.heard_at, run.heard_at))
         if run.max_failures is not None and length > max(_LONGEST_SILENCE * self.in_flight, 3 / run.rate):
             return self.inconclusive(since, f"no request of {run.name} ended for {length:.1f}s")
+        if not run.requests or run.failures >= run.requests:
+            first = f": {run.errors[0]['error'][:70]}" if run.errors else ""
+            return self.inconclusive(
+                run.start, f"none of {run.name}'s {run.requests} requests succeeded{first}"
+            )
+        if run.requests < _SHARE_OF_RATE * run.rate * (run.stop - run.start):
+            down = f"the API server was down on purpose for {run.excused:.1f}s"
+            return self.excused(run.start, f"{run.name} reached its rate only while it could: {down}")
         return self.passed()
 
     def _nearest_stop(self, run: _Run, error: Json) -> str:
@@ -125,7 +140,7 @@ def _serves(pod: str, run: _Run) -> bool:
 
 def _count(run: _Run, second: Json) -> None:
     run.requests += second["requests"]
-    run.failures += second["failures"]
+    run.failures += max(second["failures"], len(second["errors"]))
     run.errors += second["errors"][: _ERRORS_SHOWN - len(run.errors)]
     if second["failures"] and run.first_failure is None:
         run.first_failure = second["errors"][0]["at"] if second["errors"] else second["from"]

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from harness.checkers import check
+from harness.checkers.core.counts import counts_table
+from harness.checkers.core.run import judge
 from harness.history import open_history
 from harness.verdict import Verdict, worst
 
@@ -20,9 +21,9 @@ def main(arguments: list[str]) -> int:
 
 
 def _judge(path: Path) -> Verdict:
-    findings = check(open_history(path))
-    for finding in findings:
-        print(finding)
+    findings, counts = judge(open_history(path))
+    for line in (*findings, *counts_table(counts)):
+        print(line)
     if not findings:
         print(f"{path}: inconclusive: it holds nothing that a checker judges")
         return Verdict.INCONCLUSIVE

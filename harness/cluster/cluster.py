@@ -20,7 +20,7 @@ from harness.kube.api import Api
 from harness.kube.builders import manifest
 from harness.kube.nodes import mirrors_a_condition, taints_of
 from harness.kube.objects import Json, merged, name_of
-from harness.kube.transport import ApiError
+from harness.kube.transport import ApiError, ignoring
 from harness.polling import Pace, poll
 from harness.providers.base import RunningCluster
 from harness.undo import Patch, RemoveTaint
@@ -175,6 +175,7 @@ def open_cluster(
     }
     shared = running.lacks(Capability.CLUSTER_WIDE) is not None
     with Recorder(api, history, about=about, own_namespaces=shared, narrator=narrator) as recorder:
+        _record_policies(recorder)
         cluster = Cluster(running, api, recorder)
         try:
             yield cluster
@@ -183,3 +184,11 @@ def open_cluster(
             raise
         finally:
             cluster.close()
+
+
+def _record_policies(recorder: Recorder) -> None:
+    """A bound policy may rewrite requests, as a webhook may. The kind is served by default from 1.36."""
+    for version in ("v1", "v1beta1"):
+        with ignoring(404, forbidden=True):
+            recorder.include("MutatingAdmissionPolicyBinding", f"admissionregistration.k8s.io/{version}")
+            return

@@ -27,6 +27,9 @@ def evict(
             where = {"pod": uid_of(pod), "name": name_of(pod), "namespace": namespace_of(pod)}
             recorder.note("eviction", {**where, "status": status})
 
+    # A budget may be measured against the owner's replicas, and these kinds are not recorded unasked.
+    if (kind := dig(controller_of(pod), "kind")) in ("StatefulSet", "ReplicationController"):
+        recorder.include(kind)
     try:
         api.evict(pod, grace=grace, dry_run=dry_run)
     except ApiError as error:

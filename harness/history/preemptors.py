@@ -10,13 +10,21 @@ _MESSAGE = re.compile(r"Preempted by pod (\S+) on node")
 _REMEMBERED = 20_000  # victims, so that memory stays bounded in a long run
 
 
+def is_preemption(event: Json) -> bool:
+    """Whether the event says that a pod was preempted, in whatever words."""
+    by_reason = event.get("reason") == "Preempted" and dig(event, "involvedObject", "kind") == "Pod"
+    return by_reason or bool(_MESSAGE.match(event.get("message") or ""))
+
+
 class Preemptors(dict[str, tuple[str, ...]]):
     """By a victim's uid, the uids that the scheduler's events name, in order. Two pods can claim one."""
 
     def see(self, event: Json) -> None:
-        if named := _MESSAGE.match(event.get("message") or ""):
+        if is_preemption(event):
             victim = dig(event, "involvedObject", "uid")
-            self[victim] = tuple(dict.fromkeys([*self.get(victim, ()), named[1]]))
+            said = _MESSAGE.match(event.get("message") or "")
+            named = filter(None, [said[1] if said else dig(event, "related", "uid")])
+            self[victim] = tuple(dict.fromkeys([*self.get(victim, ()), *named]))
             if len(self) > _REMEMBERED:
                 del self[next(iter(self))]
 

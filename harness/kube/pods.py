@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Literal
 
 from harness.kube.objects import Json, condition_of, dig, has_condition, is_terminating
-from harness.kube.quantity import Amounts, parse_amounts
+from harness.kube.quantity import Amounts, parse_amounts, parse_quantity
 
 # Reasons that `disruption_of` gives.
 PREEMPTION = "PreemptionByScheduler"
@@ -74,6 +74,35 @@ def effective_resources(spec: Json, side: Literal["requests", "limits"] = "reque
     if side == "limits":  # overhead does not turn "no limit" into one
         overhead = {resource: amount for resource, amount in overhead.items() if resource in peak}
     return total([peak, overhead])
+
+
+def held_spec(pod: Json) -> Json:
+    """The spec, with what each container holds during a resize: the greater of its spec and its status.
+
+    After a resize that the node can never fit, the status alone counts. Before 1.33 it has no such figures.
+    """
+    spec: Json = pod["spec"]
+    groups = (dig(pod, "status", key) or () for key in ("initContainerStatuses", "containerStatuses"))
+    statuses = {one["name"]: one for group in groups for one in group if one.get("resources")}
+    if not statuses:
+        return spec
+    infeasible = condition_of(pod, "PodResizePending").get("reason") == "Infeasible"
+
+    def held(container: Json) -> Json:
+        if (status := statuses.get(container["name"])) is None:
+            return container
+        resources: Json = {}
+        for side in ("requests", "limits"):
+            sources = [
+                None if infeasible else dig(container, "resources", side),
+                status["resources"].get(side),
+                status.get("allocatedResources") if side == "requests" else None,
+            ]
+            amounts = [pair for source in sources for pair in (source or {}).items()]
+            resources[side] = dict(sorted(amounts, key=lambda pair: parse_quantity(pair[1])))
+        return container | {"resources": resources}
+
+    return spec | {key: [*map(held, spec[key])] for key in ("initContainers", "containers") if spec.get(key)}
 
 
 def total(parts: Iterable[Amounts]) -> Amounts:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from harness.kube.objects import Json, dig, is_terminating, labels_of, name_of, namespace_of, uid_of
 from harness.kube.placement import hard_spreads, pod_terms, uses_volumes
-from harness.kube.pods import effective_resources, is_finished, node_of, priority_of
+from harness.kube.pods import effective_resources, held_spec, is_finished, node_of, priority_of
 from harness.kube.quantity import parse_amounts
 from harness.kube.selectors import selects
 from harness.model.names import path_of
@@ -34,7 +34,7 @@ class Pod:
     @cached_property
     def requests(self) -> dict[str, int]:
         """In thousandths, with the pod itself counted as one of `pods`."""
-        amounts = effective_resources(self.body["spec"])
+        amounts = effective_resources(held_spec(self.body))
         return {"pods": 1000} | {name: math.ceil(one * 1000) for name, one in amounts.items() if one}
 
     @cached_property

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from harness.kube.objects import Json, dig
 from harness.kube.placement import pod_terms
-from harness.kube.pods import containers_of, effective_resources, is_finished
+from harness.kube.pods import containers_of, effective_resources, held_spec, is_finished
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.kube.selectors import requirement_holds
 
@@ -18,11 +18,12 @@ def charge(pod: Json) -> Amounts:
     if is_finished(pod):
         return usage
     usage["pods"] = Fraction(1)
-    for resource, amount in effective_resources(pod["spec"]).items():
+    spec = held_spec(pod)
+    for resource, amount in effective_resources(spec).items():
         usage[f"requests.{resource}"] = amount
         if resource.startswith(_BARE) and "/" not in resource:
             usage[resource] = amount
-    for resource, amount in effective_resources(pod["spec"], "limits").items():
+    for resource, amount in effective_resources(spec, "limits").items():
         if resource in _BARE:
             usage[f"limits.{resource}"] = amount
     return usage

@@ -10,10 +10,12 @@ LATEST: Version = (1, 34)
 
 class Rule(Enum):
     SIDECAR_HOST_PORTS = auto()  # the scheduler reserves a sidecar's host ports
+    NOMINATED_WHILE_BINDING = auto()  # a pod is nominated to a node for other reasons than preemption
 
 
 _SINCE: dict[Rule, Version] = {
     Rule.SIDECAR_HOST_PORTS: (1, 34),
+    Rule.NOMINATED_WHILE_BINDING: (1, 35),
 }
 
 

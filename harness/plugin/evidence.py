@@ -11,7 +11,7 @@ from harness.errors import HarnessError
 from harness.plugin._promise import area_of, behaviours_of, headline_of, uses_harness
 from harness.plugin._session import PROVISION
 from harness.plugin.fixtures import CLUSTER
-from harness.plugin.verdicts import FINDINGS
+from harness.plugin.verdicts import COUNTS, FINDINGS
 
 if TYPE_CHECKING:
     from harness.cluster import Cluster
@@ -60,6 +60,7 @@ def _reported(item: pytest.Item) -> bool:
 def _attach_verdict(item: pytest.Item, cluster: Cluster) -> None:
     import allure
 
+    from harness.checkers.core.counts import counts_table
     from harness.report.timeline import render_timeline
 
     findings = item.stash.get(FINDINGS, [])
@@ -68,8 +69,9 @@ def _attach_verdict(item: pytest.Item, cluster: Cluster) -> None:
         "timeline",
         allure.attachment_type.HTML,
     )
-    if findings:
-        _attach_text("checkers", "\n\n".join(map(str, findings)))
+    counts = "\n".join(counts_table(item.stash.get(COUNTS, ())))
+    if findings or counts:
+        _attach_text("checkers", "\n\n".join(filter(None, [*map(str, findings), counts])))
 
 
 def _attach_evidence(cluster: Cluster) -> None:

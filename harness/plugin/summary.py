@@ -100,7 +100,7 @@ class Tally:
             for report in doubtful:
                 write(f"{report.longreprtext}\n")
         terminalreporter.write_sep("=", self._cluster())
-        for line in table(self._rows()):
+        for line in (*table(self._rows()), *self._counts()):
             write(line)
         reasons = Counter(_skip_reason(report) for report in self._having("skipped"))
         for reason, count in reasons.most_common():
@@ -128,6 +128,15 @@ class Tally:
             ["area", *_COLUMNS],
             *([area, *(str(counts[area, column] or "-") for column in _COLUMNS)] for area in areas),
         ]
+
+    def _counts(self) -> list[str]:
+        """How much the checkers judged, over all the tests."""
+        counts = [one for report in self._reports.values() for one in getattr(report, "checker_counts", ())]
+        if not counts:
+            return []
+        from harness.checkers.core.counts import Counts, counts_table
+
+        return ["", *counts_table(map(Counts.from_json, counts)), ""]
 
     def _behaviours_line(self) -> str:
         """A behaviour held only if every test of it passed."""

@@ -18,9 +18,11 @@ from harness.verdict import Verdict
 
 if TYPE_CHECKING:
     from harness.checkers import Finding
+    from harness.checkers.core.counts import Counts
     from harness.cluster import Cluster
 
 FINDINGS: pytest.StashKey[list[Finding]] = pytest.StashKey()
+COUNTS: pytest.StashKey[list[Counts]] = pytest.StashKey()
 _SKIPS = (pytest.skip.Exception, pytest.xfail.Exception)
 
 
@@ -59,6 +61,8 @@ def pytest_runtest_makereport(
         _record(item, report, "verdict", _verdict(report, error))
         if session := item.config.stash.get(PROVISION, None):
             _record(item, report, "cluster", session.describe())
+        # As plain data, which xdist carries from a worker.
+        vars(report)["checker_counts"] = [one.as_json() for one in item.stash.get(COUNTS, ())]
     if isinstance(error, NoCluster):
         report.longrepr = f"kube-harness: {error}"
         item.session.shouldstop = "there is no cluster to test"
@@ -112,9 +116,11 @@ def _history_judged(item: pytest.Item) -> Iterator[None]:
 
 
 def _findings(item: pytest.Item, cluster: Cluster) -> dict[Verdict, list[str]]:
-    from harness.checkers import check
+    from harness.checkers.core.run import judge
 
-    findings = item.stash[FINDINGS] = check(cluster.recorder.history())
+    findings, counts = judge(cluster.recorder.history())
+    item.stash[FINDINGS], item.stash[COUNTS] = findings, counts
+    item.user_properties += [(f"checker {one.checker}", str(one)) for one in counts]
     return {verdict: [str(one) for one in findings if one.verdict == verdict] for verdict in Verdict}
 
 

@@ -102,7 +102,7 @@ def test_a_tightened_range_is_overlooked_only_for_as_long_as_a_cache_may_lag(dra
     tighter = {"spec": {"limits": [{"type": "Container", "max": {"cpu": "500m"}}]}}
     draft.insert(draft.first("LimitRange"), tighter, before=draft.first("Pod", "late"), earlier=earlier)
     assert draft.verdict("limit ranges") == verdict
-    assert ("before a change to sizes took hold" in draft.says()) == (verdict == "passed")
+    assert ("the defaults of a moment before" in draft.says()) == (verdict == "passed")
 
 
 def test_a_range_is_inconclusive_where_its_watch_had_a_gap(draft):
@@ -135,14 +135,20 @@ def test_a_pod_is_charged_until_it_has_finished_or_outstayed_its_grace(draft, ch
 
 def test_a_lowered_ceiling_binds_later_pods_and_leaves_those_that_are_there(draft):
     last = draft.of("ResourceQuota")[-1]
-    lower = {"status": {"hard": {"requests.cpu": "500m"}}}
+    lower = {part: {"hard": {"requests.cpu": "500m"}} for part in ("spec", "status")}
     draft.insert(last, lower, before=last, earlier=2).edit("ResourceQuota", "", lower, since=last.at)
     assert draft.verdict("quota") == "failed"
     assert draft.drop(draft.of("Pod", "late")).verdict("quota") == "passed"
 
 
-def test_a_charge_that_a_recount_dropped_is_a_remark(draft):
+def test_a_charge_that_a_recount_dropped_is_excused_only_if_the_recount_had_a_cause(draft):
     draft.drop(draft.of("Pod", "plain")[1:])  # so the controller took a living pod off the books
+    assert draft.verdict("quota") == "inconclusive"
+
+    plain, other = draft.first("Pod", "plain"), {"metadata": {"name": "other", "uid": "other"}}
+    other["spec"] = plain.body["spec"] | {"containers": [{"name": "main"}]}
+    for change in ("added", "deleted"):
+        draft.insert(plain, other, before=plain, type=change)
     assert draft.verdict("quota") == "passed"
     assert "Kubernetes allows this" in draft.says("quota")
 

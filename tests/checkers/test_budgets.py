@@ -64,10 +64,12 @@ def test_an_unready_pod_is_overlooked_only_for_as_long_as_a_cache_may_lag(
 
 def test_evicting_an_unready_pod_spends_nothing(draft, mark):
     victim = draft.first("Pod", name_of(mark.body), where=is_ready)
-    draft.edit("PodDisruptionBudget", "", {"spec": {"maxUnavailable": 0}}).insert(
-        victim, UNREADY, before=mark
+    draft.edit("PodDisruptionBudget", "", {"spec": {"maxUnavailable": 1}})
+    draft.insert(victim, UNREADY, before=mark, earlier=4)
+    assert [(one.verdict, one.remark) for one in draft.findings("budgets")] == [("passed", False)]
+    assert (
+        draft.edit("PodDisruptionBudget", "", {"spec": {"maxUnavailable": 0}}).verdict("budgets") == "failed"
     )
-    assert draft.findings("budgets") == []
 
 
 def test_an_eviction_is_inconclusive_when_budgets_are_hidden(draft):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from harness.checkers import Checker, check
 from harness.checkers.core.order import in_written_order
+from harness.checkers.core.run import judge
 from harness.cli.main import main
 from harness.history import History, HistoryWriter
 from harness.kube.objects import revision_of
@@ -46,6 +47,29 @@ def test_a_good_history_exits_0_and_a_bad_one_1(run):
     assert (status, said.splitlines()[-1].split()[-1]) == (0, "passed")
     status, said = run(bad_history())
     assert (status, said.split(":")[:2]) == (1, ["failed", " priority"])
+
+
+def test_the_command_says_how_much_each_checker_judged_excused_and_did_not_cover(run):
+    draft = Draft("admission")
+    default = draft.first("PriorityClass", where=lambda one: one.get("globalDefault"))
+    draft.insert(default, {}, before=draft.first("Pod", "late"), type="deleted", earlier=1)
+    draft.edit("ResourceQuota", "", {"spec": {"hard": {"services": "1"}}})
+    rows = [" ".join(line.split()) for line in run(draft)[1].splitlines()]
+    assert rows[-6:-1] == [
+        "checker of judged excused not covered",
+        "limit ranges pods 3 0 0",
+        "priority pods 2 1 0",
+        "quota charges 3 0 1",
+        "not covered: quota: 1 of quotas on other objects than pods",
+    ]
+
+
+def test_a_failure_that_a_later_gap_puts_in_doubt_is_not_counted_as_judged():
+    draft = bad_history()
+    draft.gap("PriorityClass", around=draft.first("Pod", "late"))
+    draft.of("PriorityClass")[-1].body["since"] = 0
+    counts = {one.checker: one.figures for one in judge(History(draft.records, draft.about)).counts}
+    assert counts["priority"] == (2, 0, 1)
 
 
 def test_a_truncated_history_is_judged_as_far_as_it_goes_and_is_inconclusive(run, lines):
@@ -92,6 +116,9 @@ def test_a_gap_is_inconclusive_unless_the_test_stopped_the_api_server():
     assert draft.gap("Pod", around=late).verdict() == "inconclusive"
     draft.add(late.at - 1, "note", "fault", **OUTAGE, phase="start")
     draft.add(late.at, "note", "fault", **OUTAGE, phase="end")
+    assert draft.verdict() == "inconclusive", "no listing follows the gap"
+    for name in ("sized", "late"):
+        draft.add(late.at + 0.5, "listed", "Pod", **draft.of("Pod", name)[-1].body)
     assert draft.verdict() == "passed"
     assert draft.edit("Pod", "late", {"spec": {"priority": 1}}).verdict() == "inconclusive"
 

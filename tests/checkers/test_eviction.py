@@ -92,5 +92,6 @@ def test_a_victim_that_may_have_outgrown_the_last_sample_is_inconclusive(draft):
 
 def test_a_storage_limit_has_no_ranking(draft):
     message = {"message": 'Usage of EmptyDir volume "scratch" exceeds the limit "10Mi". '}
-    draft.edit("Event", "batch", message).edit("Pod", "batch", {"status": {"conditions": None} | message})
+    draft.edit("Event", "batch", message | {"metadata": {"annotations": None}})
+    draft.edit("Pod", "batch", {"status": {"conditions": None} | message})
     assert draft.findings("eviction") == []

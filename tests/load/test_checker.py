@@ -9,7 +9,8 @@ from tests.timeline.histories import Script
 def judge(script, change=lambda record: record):
     history = script.history()
     history.records[:] = filter(None, map(change, history.records))
-    (finding,) = check(history, [Traffic])
+    finding, *passes = check(history, [Traffic])
+    assert not passes or finding.remark
     return finding.verdict, "\n".join(finding.explanation)
 
 
@@ -40,6 +41,14 @@ def test_a_lost_request_fails_and_is_set_beside_the_pod_that_stopped():
 @pytest.mark.parametrize("allowed", [None, 2])
 def test_losses_within_the_allowance_pass(allowed):
     assert judge(steady(failing=[3, 4]), rewriting("load-run", max_failures=allowed))[0] == "passed"
+
+
+def test_a_load_whose_requests_all_failed_is_no_pass_even_if_it_may_lose_any_number():
+    verdict, text = judge(
+        steady(), lambda r: rewriting("load", failures=20)(rewriting("load-run", max_failures=None)(r))
+    )
+    assert verdict == "inconclusive"
+    assert "none of web traffic's 600 requests succeeded" in text
 
 
 def test_a_load_short_of_its_rate_is_inconclusive():

@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from tests.checkers.altering import HISTORIES
+
 HEADER = "import os, pytest\nfrom harness import *\n"
 
 
@@ -137,3 +139,30 @@ def test_a_run_in_which_every_test_was_skipped_is_inconclusive_if_one_was_ours(
     result = pytester.runpytest(*options)
 
     assert (result.ret, "every test was skipped" in result.stdout.str()) == (status, status == 3)
+
+
+@pytest.mark.parametrize("workers", ["-n0", "-n1"])
+def test_the_checkers_counts_reach_the_summary_junit_and_allure(pytester, workers):
+    pytester.makepyfile(
+        f"""{HEADER}
+from pathlib import Path
+from types import SimpleNamespace
+from harness.history import open_history
+from harness.plugin.fixtures import CLUSTER
+
+@behaviour('T-1')
+@pytest.mark.parametrize('turn', [1, 2])
+def test_one(request, turn):
+    history = open_history(Path({str(HISTORIES / "admission.jsonl")!r}))
+    recorder = SimpleNamespace(catch_up=lambda: None, history=lambda: history)
+    request.node.stash[CLUSTER] = SimpleNamespace(recorder=recorder)
+"""
+    )
+
+    result = pytester.runpytest_subprocess(workers, "--junitxml=junit.xml", "--alluredir=allure")
+
+    result.stdout.fnmatch_lines(["checker *judged *excused *not covered", "quota *charges *6 *0 *0"])
+    junit = (pytester.path / "junit.xml").read_text()
+    assert junit.count('name="checker quota" value="3 judged, 0 excused, 0 not covered"') == 2
+    attached = [" ".join(path.read_text().split()) for path in (pytester.path / "allure").glob("*.txt")]
+    assert sum("quota charges 3 0 0" in text for text in attached) == 2

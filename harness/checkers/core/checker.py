@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import ClassVar, Literal, NamedTuple
 
+from harness.checkers.core.counts import Counts
 from harness.checkers.core.coverage import Coverage
 from harness.checkers.core.order import Moment
 from harness.findings import Finding
@@ -16,7 +17,8 @@ _LAG_SECONDS = 3.0
 _IN_FLIGHT_SECONDS = 1.0
 _KEPT = 10  # of each sort of finding; the rest are counted
 
-_Sort = Literal["failed", "inconclusive", "remark"]
+_Sort = Literal["failed", "inconclusive", "excused", "remark"]
+_PASSING = ("excused", "remark")
 
 
 class _Entry(NamedTuple):
@@ -46,6 +48,7 @@ class Checker(ABC):
         self.in_flight = _IN_FLIGHT_SECONDS * scale  # from a request's last check to its write
         self._entries: list[_Entry] = []
         self._counts: Counter[str] = Counter()
+        self._uncovered: Counter[str] = Counter()
 
     @abstractmethod
     def observe(self, record: Record, now: Moment) -> None:
@@ -64,34 +67,55 @@ class Checker(ABC):
     def remark(self, at: float, *lines: str) -> None:
         self._report("remark", at, lines)
 
+    def excused(self, at: float, *lines: str) -> None:
+        """The case holds only by an allowance, and the history has evidence for that allowance."""
+        self._report("excused", at, lines)
+
+    def not_covered(self, reason: str) -> None:
+        """The case is understood, and lies outside the promise. The reason follows a number in reports."""
+        self._uncovered[reason] += 1
+
     def failed(self, at: float, *lines: str) -> None:
         self._report("failed", at, lines)
 
     def inconclusive(self, at: float, *lines: str) -> None:
         self._report("inconclusive", at, lines)
 
+    def counts(self) -> Counts:
+        counts = Counts(self.name, self.case, uncovered=self._uncovered.copy())
+        unsure = self._counts["inconclusive"] + sum(one != self._doubted(one) for one in self._entries)
+        if self._hidden():
+            unsure = self._counts.total()
+        else:
+            counts.excused = self._counts["excused"]
+        counts.judged = self._counts.total() - counts.excused - unsure
+        counts.uncovered += Counter(inconclusive=unsure)
+        return counts
+
     def findings(self) -> Iterator[Finding]:
         if not self._counts:
             return
-        hidden = [
-            f"{kind} objects are not recorded: {reason}"
-            for kind, reason in self.coverage.hidden.items()
-            if kind in self.reads and kind not in self.can_do_without
-        ]
-        if hidden:
+        if hidden := self._hidden():
             yield Finding.of_checker(self.name, Verdict.INCONCLUSIVE, self.promise, hidden)
             return
         for entry in self._entries:
             yield self._finding(entry)
-        for sort in ("failed", "inconclusive", "remark"):
+        for sort in ("failed", "inconclusive", *_PASSING):
             if self._counts[sort] > _KEPT:
-                verdict = Verdict.PASSED if sort == "remark" else Verdict.INCONCLUSIVE
+                verdict = Verdict.PASSED if sort in _PASSING else Verdict.INCONCLUSIVE
                 lines = [f"{self._counts[sort] - _KEPT} more {self.case} ({sort}) are not shown"]
-                yield Finding.of_checker(self.name, verdict, self.promise, lines, remark=sort == "remark")
+                yield Finding.of_checker(self.name, verdict, self.promise, lines, remark=sort in _PASSING)
         if not (self._counts["failed"] or self._counts["inconclusive"]):
             yield Finding.of_checker(
                 self.name, Verdict.PASSED, self.promise, [f"{self.case}: {self._counts.total()}"]
             )
+
+    def _hidden(self) -> list[str]:
+        return [
+            f"{kind} objects are not recorded: {reason}"
+            for kind, reason in self.coverage.hidden.items()
+            if kind in self.reads and kind not in self.can_do_without
+        ]
 
     def _report(self, sort: _Sort, at: float, lines: Sequence[str]) -> None:
         # Doubted failures are set apart at once where possible, so that they cannot crowd out a sure one.
@@ -107,6 +131,6 @@ class Checker(ABC):
 
     def _finding(self, entry: _Entry) -> Finding:
         sort, at, (headline, *details) = self._doubted(entry)
-        verdict = Verdict.PASSED if sort == "remark" else Verdict(sort)
+        verdict = Verdict.PASSED if sort in _PASSING else Verdict(sort)
         lines = [f"+{at:.1f}s {headline}", *details]
-        return Finding.of_checker(self.name, verdict, self.promise, lines, remark=sort == "remark")
+        return Finding.of_checker(self.name, verdict, self.promise, lines, remark=sort in _PASSING)

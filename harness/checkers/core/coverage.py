@@ -1,17 +1,20 @@
 """What a history could not see."""
 
+import math
+from collections import defaultdict
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from harness.findings import Finding
 from harness.history import Record
-from harness.kube.objects import Json
+from harness.kube.objects import Json, uid_of
 from harness.kube.resources import EVERY_KIND
 from harness.verdict import Verdict
 
 _PROMISE = "the history misses nothing"
 _SKEW_SECONDS = 1.0  # one watch may be this far behind another when the record stops
 _RECOVERY_SECONDS = 60.0  # components retry a lost API server with a backoff of up to 30 s, plus jitter
+_RELIST_SECONDS = 10.0  # our own watches retry twice a second, while the server fills its caches
 _SHOWN = 10
 
 
@@ -20,11 +23,13 @@ def is_outage(fault: Json) -> bool:
     return fault.get("target") == "kube-apiserver"
 
 
-class Gap(NamedTuple):
+@dataclass(eq=False)
+class _Gap:
     kind: str
     since: float
     until: float
     reason: str
+    unlisted: set[str]  # the objects that were there before it, and that nothing has accounted for since
 
     def __str__(self) -> str:
         if self.kind == EVERY_KIND:
@@ -35,22 +40,32 @@ class Gap(NamedTuple):
 class Coverage:
     """Gaps, kinds that the user may not watch, and times when the API server was down on purpose."""
 
-    def __init__(self) -> None:
+    def __init__(self, time_scale: float = 1) -> None:
         self.hidden: dict[str, str] = {}
         self.interrupted: set[str] = set()  # kinds that have had a gap
-        self._gaps: list[Gap] = []
+        self.reached = 0.0  # the time of the latest record
+        self._relist_seconds = _RELIST_SECONDS * time_scale
+        self._gaps: list[_Gap] = []
+        self._awaiting_listing: list[_Gap] = []
         self._outages: list[tuple[float, float]] = []
+        self._live: defaultdict[str, set[str]] = defaultdict(set)
 
     def observe(self, record: Record) -> None:
         at, type_, kind, body = record
+        self.reached = max(self.reached, at)
         if type_ == "gap":
             self.interrupted.add(kind)
-            self._gaps.append(Gap(kind, body.get("since", 0.0), at, body.get("reason", "the watch broke")))
+            reason = body.get("reason", "the watch broke")
+            self._gaps.append(_Gap(kind, body.get("since", 0.0), at, reason, set(self._live[kind])))
+            self._awaiting_listing = [gap for gap in self._gaps if gap.unlisted]
+        elif type_ != "note":
+            if kind != "Event":  # they expire unseen
+                self._follow(record)
         elif kind == "unrecorded":
             self.hidden[body["kind"]] = body["reason"]
         elif kind == "fault" and is_outage(body):
             began = self._outages.pop()[0] if body.get("phase") == "end" and self._outages else at
-            self._outages.append((began, at if body.get("phase") == "end" else float("inf")))
+            self._outages.append((began, at if body.get("phase") == "end" else math.inf))
 
     def doubt(self, at: float, kinds: Collection[str]) -> str | None:
         """Why what these kinds show at this time cannot be trusted, if it cannot."""
@@ -58,13 +73,13 @@ class Coverage:
             relevant = gap.kind == EVERY_KIND or gap.kind in kinds
             if relevant and gap.since - _SKEW_SECONDS <= at <= gap.until + _RECOVERY_SECONDS:
                 return str(gap)
-        if self._follows_outage(at):
+        if any(began <= at <= ended + _RECOVERY_SECONDS for began, ended in self._outages):
             return "the API server had been down, so any cache may have been far behind"
         return None
 
     def findings(self) -> Iterator[Finding]:
-        """A gap leaves the history inconclusive, unless the test itself took the API server away."""
-        planned = [gap for gap in self._gaps if gap.kind != EVERY_KIND and self._follows_outage(gap.until)]
+        """A gap leaves the history inconclusive, unless an outage that the test made explains all of it."""
+        planned = [gap for gap in self._gaps if self._is_planned(gap)]
         if others := [gap for gap in self._gaps if gap not in planned]:
             yield Finding.of_checker("history", Verdict.INCONCLUSIVE, _PROMISE, [*map(str, others[:_SHOWN])])
         if planned:
@@ -76,5 +91,16 @@ class Coverage:
                 "history", Verdict.PASSED, "the history resumes after an outage", lines, remark=True
             )
 
-    def _follows_outage(self, at: float) -> bool:
-        return any(began <= at <= ended + _RECOVERY_SECONDS for began, ended in self._outages)
+    def _follow(self, record: Record) -> None:
+        uid, live = uid_of(record.body), self._live[record.kind]
+        (live.discard if record.type == "deleted" else live.add)(uid)
+        for gap in self._awaiting_listing:
+            if gap.kind == record.kind and record.at <= gap.until + self._relist_seconds:
+                gap.unlisted.discard(uid)
+
+    def _is_planned(self, gap: _Gap) -> bool:
+        """Its start says little, since a quiet watch may have heard nothing for long before the outage."""
+        resumed = (
+            began <= gap.until <= ended + self._relist_seconds < math.inf for began, ended in self._outages
+        )
+        return gap.kind != EVERY_KIND and not gap.unlisted and any(resumed)

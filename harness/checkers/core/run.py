@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from harness import hooks
 from harness.checkers.core.checker import Checker
+from harness.checkers.core.counts import Counts
 from harness.checkers.core.coverage import Coverage
 from harness.checkers.core.order import Moment, in_written_order
 from harness.findings import Finding
@@ -14,9 +16,18 @@ from harness.verdict import Verdict
 _LOADS = "every plugin works"
 
 
+class Judgement(NamedTuple):
+    findings: list[Finding]
+    counts: list[Counts]  # of the checkers that met a case
+
+
 def check(history: History, checkers: Sequence[type[Checker]] | None = None) -> list[Finding]:
     """Judge a history against every promise that it bears on. The worst findings come first."""
-    coverage = Coverage()
+    return judge(history, checkers).findings
+
+
+def judge(history: History, checkers: Sequence[type[Checker]] | None = None) -> Judgement:
+    coverage = Coverage(float(history.about.get("time_scale", 1)))
     unloaded: list[hooks.PluginCrashed] = []
     running: list[Checker] = []
     readers: defaultdict[str, list[Checker]] = defaultdict(list)
@@ -41,8 +52,7 @@ def check(history: History, checkers: Sequence[type[Checker]] | None = None) -> 
             crashed(kind, error, "on starting")
 
     for position, record in enumerate(in_written_order(history)):
-        if not record.is_object:
-            coverage.observe(record)
+        coverage.observe(record)
         if record.type == "gap":
             continue
         now = Moment(position, record.at)
@@ -54,6 +64,7 @@ def check(history: History, checkers: Sequence[type[Checker]] | None = None) -> 
                 crashed(type(checker), error, f"on the {record.kind} record at +{record.at:.1f}s")
 
     findings = list(coverage.findings())
+    counts: list[Counts] = []
     for checker in running:
         try:
             if type(checker) not in crashes:
@@ -63,10 +74,12 @@ def check(history: History, checkers: Sequence[type[Checker]] | None = None) -> 
         try:
             whole = type(checker) not in crashes
             findings += [one for one in checker.findings() if whole or one.verdict != Verdict.PASSED]
+            counts.append(checker.counts())
         except BaseException as error:
             crashed(type(checker), error, "while reporting")
     findings += crashes.values()
     findings += [
         Finding.of_checker("plugins", Verdict.INCONCLUSIVE, _LOADS, [str(crash)]) for crash in unloaded
     ]
-    return sorted(findings, key=lambda one: (-list(Verdict).index(one.verdict), not one.remark))
+    findings.sort(key=lambda one: (-list(Verdict).index(one.verdict), not one.remark))
+    return Judgement(findings, [one for one in counts if any(one.figures)])

@@ -25,6 +25,11 @@ class Timeline(Generic[T]):
         return self.versions[-1][1]
 
     @property
+    def last(self) -> T | None:
+        """Like `latest`, but a deleted object is given as it was at the end."""
+        return next((value for _, value in reversed(self.versions) if value is not None), None)
+
+    @property
     def oldest(self) -> tuple[Moment, T]:
         return next((moment, value) for moment, value in self.versions if value is not None)
 
@@ -47,8 +52,21 @@ class Timeline(Generic[T]):
                 if moment.at < now.at - lag:
                     return
 
-    def possible(self, now: Moment, lag: float) -> list[T | None]:
-        return [value for _, value in self.recent(now, lag)]
+    def possible(self, now: Moment, lag: float, *, since: Moment = EVER) -> list[T | None]:
+        """The `recent` versions, but none that had been replaced by a moment that is known to be seen."""
+        versions = []
+        for moment, value in self.recent(now, lag):
+            versions.append(value)
+            if moment.position <= since.position:
+                break
+        return versions
+
+    def departure(self, is_leaving: Callable[[T], bool]) -> Moment | None:
+        """When it was deleted, or began to leave."""
+        born = self.oldest[0]
+        return next(
+            (at for at, one in self.versions if at >= born and (one is None or is_leaving(one))), None
+        )
 
     def first(self, test: Callable[[T], object]) -> tuple[Moment, T] | None:
         return next(((moment, one) for moment, one in self.versions if one is not None and test(one)), None)

@@ -1,5 +1,6 @@
 """The range in which a pod's usage lay when the kubelet ranked it, from samples taken around then."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -23,18 +24,25 @@ class Sample(NamedTuple):
 class Readings:
     """One resource on one node, from shortly before an eviction until just after it."""
 
-    def __init__(self, resource: str, samples: Sequence[Sample]) -> None:
+    def __init__(self, resource: str, samples: Sequence[Sample], *, measured_by: float = -math.inf) -> None:
+        """A victim in the first sample, or in one up to `measured_by`, had figures when it was ranked."""
         self.resource = resource
+        self._early = [samples[0], *(sample for sample in samples if sample.at <= measured_by)]
         self._samples = samples
         self._noise = _NOISE[resource]
 
     def saw(self, pod: Json, *, since: float) -> bool:
         return any(sample.at >= since and uid_of(pod) in sample.pods for sample in self._samples)
 
+    def lacks_figure(self, pod: Json) -> bool:
+        """Whether the samples show the pod, but never this figure. Kubelets often count no processes."""
+        uid, figure = uid_of(pod), _FIGURES[self.resource]
+        return self.resource != "pids" and not any(figure in one.pods.get(uid, ()) for one in self._samples)
+
     def victim(self, pod: Json, message: str, *, with_noise: bool = True) -> Candidate:
         """The victim at its most exposed. Its figures go when it does, so only their earlier lack counts."""
         quoted = int(sum(map(parse_quantity, _QUOTED.findall(message))))
-        if not quoted and uid_of(pod) not in self._samples[0].pods:
+        if not quoted and not any(uid_of(pod) in sample.pods for sample in self._early):
             return candidate(pod, self.resource, None)
         most = max([quoted, *self._figures(pod)])
         return candidate(pod, self.resource, most + self._noise * with_noise)

@@ -21,7 +21,7 @@ class Decision(NamedTuple):
     stale: bool  # only a lagging cache accounts for it
 
 
-def is_marked(pod: Json) -> bool:
+def _is_marked(pod: Json) -> bool:
     return disruption_of(pod) == PREEMPTION
 
 
@@ -35,7 +35,7 @@ def account_for(
     """A decision that takes the victim, and if possible its whole group. Raises TooManyTies if unsure."""
     if not may_preempt(scene.preemptor, victim):
         return None
-    leaving = {uid for uid, timeline in scene.timelines_on(node).items() if _is_leaving(timeline.latest)}
+    leaving = {uid for uid, timeline in scene.timelines_on(node).items() if is_leaving(timeline.latest)}
     attempts: list[tuple[set[str], set[str] | None]] = [(group, leaving), ({victim.uid}, leaving)]
     if scene.bound_to != node:
         attempts.append(({victim.uid}, None))  # the scheduler may not have finished deleting
@@ -53,17 +53,17 @@ def account_for(
     return None
 
 
-def _is_leaving(pod: Pod | None) -> bool:
-    return pod is None or pod.finished or is_terminating(pod.body) or is_marked(pod.body)
+def is_leaving(pod: Pod | None) -> bool:
+    return pod is None or pod.finished or is_terminating(pod.body) or _is_marked(pod.body)
 
 
 def _reopens(earlier: Decision, later: Decision, effort: Effort) -> bool:
     """Whether the later decision only takes the other side of a tie, with the first victims still there."""
     timelines, ids = later.scene.timelines_on(later.site.name), later.outcome.ids
     spared = {resident.id for resident in later.site.residents} - ids
-    return any(
-        timelines[uid].first(lambda pod: is_marked(pod.body)) for uid in earlier.outcome.ids & spared
-    ) and any(outcomes_on(earlier.site, earlier.scene.preemptor.priority, effort, including=ids, within=ids))
+    return any(timelines[uid].first(is_leaving) for uid in earlier.outcome.ids & spared) and any(
+        outcomes_on(earlier.site, earlier.scene.preemptor.priority, effort, including=ids, within=ids)
+    )
 
 
 def _decisions(

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.checkers.core.order import Moment
-from harness.checkers.core.timeline import Ledger, Timeline, cuts
+from harness.checkers.core.timeline import EVER, Ledger, Timeline, cuts
 from harness.checkers.preemption.occupancy import Occupancy
 from harness.kube.objects import Json, dig, is_terminating, labels_of, name_of, uid_of
 from harness.kube.quantity import parse_quantity
@@ -17,6 +17,8 @@ from harness.model.placement import Demand, Pod, advises_scheduler, covers
 from harness.model.preemption import Site
 from harness.model.reprieve import Effort
 from harness.model.versions import Version
+
+_RACING = 0.35  # of the lag: a change this shortly before the preemptor's creation raced with it
 
 
 class Past(NamedTuple):
@@ -29,13 +31,26 @@ class Scene:
     """The cluster around one preemptor at the moment when its first victim was marked."""
 
     def __init__(
-        self, past: Past, preemptor: Timeline[Pod], now: Moment, lag: float, *, ghosts: bool, version: Version
+        self,
+        past: Past,
+        preemptor: Timeline[Pod],
+        now: Moment,
+        lag: float,
+        *,
+        ghosts: bool,
+        any_lag: bool,
+        version: Version,
     ) -> None:
-        """`ghosts` are pods that were deleted unbound, which the scheduler may have placed anywhere first."""
+        """`ghosts` are pods that were deleted unbound, which the scheduler may have placed anywhere first.
+
+        Without `any_lag`, it may have missed only changes that raced with the preemptor, and no whole budget.
+        """
         self.now = now
         self._ghosts = ghosts
         self._lag = lag
         self._arrival, oldest = preemptor.oldest
+        self._any_lag = any_lag
+        self._reach = lag if any_lag else min(lag, max(now.at - self._arrival.at, 0) + _RACING * lag)
         self.preemptor = preemptor.as_of(now.position) or oldest
         binding = preemptor.first(lambda pod: pod.node)
         self.bound_to = binding[1].node if binding else None
@@ -149,7 +164,7 @@ class Scene:
     def _crowds(self, name: str, effort: Effort) -> Iterator[list[Pod]]:
         occupancy = self._occupancy[name]
         seen: set[Hashable] = set()
-        for cut in cuts(occupancy.timelines.values(), self.now, self._lag):
+        for cut in cuts(occupancy.timelines.values(), self.now, self._reach):
             for pods in occupancy.crowds(name, cut, self.preemptor.priority):
                 effort.spend()
                 if (essence := frozenset(pod.essence for pod in pods)) not in seen:
@@ -158,17 +173,25 @@ class Scene:
 
     def _budget_versions(self, name: str) -> Iterator[list[Json]]:
         previous = None
-        for cut in cuts(self._advisers[name], self.now, self._lag):
-            versions = (timeline.as_of(cut) for timeline in self._advisers[name])
+        for cut in cuts(self._advisers[name], self.now, self._reach):
+            versions = (
+                timeline.as_of(max(cut, self._known_from(timeline))) for timeline in self._advisers[name]
+            )
             budgets = [budget for budget in versions if budget and advises_scheduler(budget)]
             if (essence := [*map(_essence_of_budget, budgets)]) != previous:
                 previous = essence
                 yield budgets
 
+    def _known_from(self, budget: Timeline[Json]) -> int:
+        """The position of its first count, if that came before the preemptor did."""
+        counted = budget.first(lambda one: dig(one, "status", "observedGeneration"))
+        known = counted and not self._any_lag and counted[0].position < self._arrival.position
+        return counted[0].position if counted and known else EVER.position
+
     def _node_versions(self, name: str) -> Iterator[Json | None]:
         """Newest first, and no further back than a version to which the scheduler has bound a pod."""
         earlier: list[object] = []
-        for moment, node in self.nodes.get(name, Timeline()).recent(self.now, self._lag):
+        for moment, node in self.nodes.get(name, Timeline()).recent(self.now, self._reach):
             offered = dig(node, "status", "allocatable") or {}
             bound_since = (pod for at, pod in self._occupancy[name].certain.values() if at > moment)
             if earlier and any(not pod.requests.keys() <= offered.keys() for pod in bound_since):

@@ -51,7 +51,8 @@ class ArmadaLifeCycles(Checker):
         elif any(event in moves for moves in _NEXT.values()):
             after = _NEXT[state].get(event, "illegal")
         else:
-            return  # a kind that a later Armada has added
+            self.inconclusive(now.at, f"job {job} had an event that is not understood: {event}")
+            return
         events.append(event)
         self._states[job] = after
         if after == "preempted":

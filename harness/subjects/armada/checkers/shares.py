@@ -1,7 +1,6 @@
 """A queue within its fair share loses nothing to fair-share preemption.
 
-What the scheduler knew at the time is not on record, so each figure leans its way: the most that queues can
-have held and wanted in the moments before, and the least that the nodes can have offered.
+The scheduler itself publishes leases and ends, so its view of the jobs is on record. That of nodes may lag.
 """
 
 import math
@@ -9,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 from harness.checkers.core.checker import Checker
 from harness.checkers.core.coverage import Coverage
@@ -21,6 +21,9 @@ from harness.subjects.armada.checkers.jobs import ENDS
 
 _RESOURCES = ("cpu", "memory", "ephemeral-storage", "nvidia.com/gpu")
 _LEAST_CHARGE = parse_amounts({"cpu": "1", "memory": "200Mi"})
+_FAIR_SHARE = "using fair share preemption"
+_OTHER_REASONS = ("using urgency preemption", "due to the job failing to reschedule")
+_ROUND_SECONDS = 0.25  # within which the events of one round are stamped
 _UNSHARED = Fraction(1, 100)  # Armada stops handing out spare share at this
 
 
@@ -32,6 +35,11 @@ class _Stay:
     amounts: Amounts
     start: float
     end: float = math.inf
+
+
+class _Position(NamedTuple):
+    is_over: bool  # its share
+    figures: str
 
 
 def _during(stays: Iterable[_Stay], start: float, end: float) -> dict[str, list[Amounts]]:
@@ -52,11 +60,13 @@ class ArmadaShares(Checker):
         super().__init__(about, coverage)
         self._queues: dict[str, Json] = {}
         self._demands: dict[str, _Stay] = {}  # by job, on the server's clock
-        self._leases: dict[str, _Stay] = {}
+        self._leases: defaultdict[str, list[_Stay]] = defaultdict(list)
         self._offers: dict[str, list[_Stay]] = defaultdict(list)  # by node, on the history's clock
         self._charges: dict[str, _Stay] = {}  # by the uid of a pod that is not Armada's
         self._queues_with_pods: set[str] = set()
         self._preemptions: list[Record] = []
+        self._asked: set[str] = set()  # queues in which a user asked for a preemption
+        self._stops: list[float] = []  # the time of each preemption
 
     def observe(self, record: Record, now: Moment) -> None:
         if record.kind == "Node":
@@ -97,12 +107,26 @@ class ArmadaShares(Checker):
         elif event == "submitted":
             self._demands[job] = _Stay(note["queue"], parse_amounts(note["requests"]), note["time"])
         elif event == "leased" and job in self._demands:
-            self._leases.setdefault(job, _Stay(note["queue"], self._demands[job].amounts, note["time"]))
-        elif event in ENDS:
-            for stay in filter(None, (self._demands.get(job), self._leases.get(job))):
-                stay.end = note["time"]
-        elif event == "preempted" and "using fair share preemption" in note["reason"]:
-            self._preemptions.append(record)
+            self._leases[job].append(_Stay(note["queue"], self._demands[job].amounts, note["time"]))
+        elif event in (*ENDS, "lease_returned"):
+            demand = [self._demands[job]] if event in ENDS and job in self._demands else []
+            for stay in (*demand, *self._leases.get(job, ())):
+                stay.end = min(stay.end, note["time"])
+        elif event == "preempting":
+            self._asked.add(note["queue"])
+        elif event == "preempted":
+            self._stops.append(note["time"])
+            reason = note.get("reason", "")
+            if _FAIR_SHARE in reason:
+                self._preemptions.append(record)
+            elif not self._is_understood(reason, note["queue"]):
+                self.inconclusive(
+                    record.at, f"job {job} was preempted for a reason that is not understood: {reason!r}"
+                )
+
+    def _is_understood(self, reason: str, queue: str) -> bool:
+        by_user = queue in self._asked and not reason.startswith("Preempted by scheduler")
+        return by_user or any(words in reason for words in _OTHER_REASONS)
 
     def finish(self) -> None:
         involved = self._queues_with_pods | {stay.owner for stay in self._demands.values()}
@@ -115,27 +139,37 @@ class ArmadaShares(Checker):
                 self._judge(record)
 
     def _judge(self, record: Record) -> None:
-        queue, time = record.body["queue"], record.body["time"]
+        queue, time, at = record.body["queue"], record.body["time"], record.at
         lag = self._queues[queue]["lag"]
-        pool = self._least_pool(record.at - lag - self.lag, record.at + self.lag)
-        usage = _share(_during(self._leases.values(), time - lag, time)[queue], pool)
+        # The victims of one round all held their room when it began.
+        began = min(one for one in self._stops if time - _ROUND_SECONDS * self.in_flight <= one <= time)
+        recorded = self._position(queue, began, self._least_pool(at, at))
+        if recorded.is_over:
+            return self.passed()
+        lines = [f"queue {queue} lost job {record.body['job']} while within its share", recorded.figures]
+        ends = {stay.end for stay in self._demands.values() if time - lag <= stay.end <= time}
+        racing = (one for one in ends if one >= began - _ROUND_SECONDS * self.in_flight)
+        pool = self._least_pool(at - lag - self.in_flight, at + self.in_flight)
+        if any(self._position(queue, one, pool).is_over for one in (began, *racing)):
+            return self.excused(at, *lines, "a node changed or a job ended while the round was under way")
+        pool = self._least_pool(at - lag - self.lag, at + self.lag)
+        if any(self._position(queue, one, pool).is_over for one in (time, *ends)):
+            return self.inconclusive(at, *lines, "this is not certain: a stale view would explain it")
+        return self.failed(at, *lines)
+
+    def _position(self, queue: str, time: float, pool: Amounts) -> _Position:
+        leases = (stay for stays in self._leases.values() for stay in stays)
+        usage = _share(_during(leases, time, time)[queue], pool)
         demands = {
-            name: _share(jobs, pool)
-            for name, jobs in _during(self._demands.values(), time - lag, time).items()
+            name: _share(jobs, pool) for name, jobs in _during(self._demands.values(), time, time).items()
         }
         # The queue is within its share if every other could have as much, weight for weight, or all it wants.
-        factor = {name: Fraction(str(self._queues[name]["factor"])) for name in demands}
+        factor = {name: Fraction(str(self._queues[name]["factor"])) for name in (queue, *demands)}
         equal = {name: usage * factor[queue] / factor[name] for name in demands}
         needed = sum(min(equal[name], demands[name]) for name in demands)
-        if sum(equal.values()) > 1 and needed > 1 - _UNSHARED:
-            self.passed()
-            return
         wanted = ", ".join(f"{name} {float(demand):.0%}" for name, demand in sorted(demands.items()))
-        self.failed(
-            record.at,
-            f"queue {queue} lost job {record.body['job']} while within its share",
-            f"it held at most {float(usage):.0%} of the pool; the queues wanted at most: {wanted}",
-        )
+        figures = f"it held {float(usage):.0%} of the pool; the queues wanted: {wanted}"
+        return _Position(sum(equal.values()) > 1 and needed > 1 - _UNSHARED, figures)
 
     def _least_pool(self, start: float, end: float) -> Amounts:
         charges = _during(self._charges.values(), start, end)
