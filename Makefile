@@ -8,7 +8,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 PEERS := .venv/peers/.installed
 
-.PHONY: conformance chaos evidence test test-slow test-cgroup2 bench lint
+.PHONY: conformance chaos evidence test test-slow test-cgroup2 mutants bench lint
 
 conformance: $(READY)
 	$(BIN)/kube-harness run -m conformance $(PARALLEL) $(PYTEST_ARGS)
@@ -28,6 +28,9 @@ test-slow: $(READY)
 
 test-cgroup2: $(READY)
 	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/cgroup2 $(PYTEST_ARGS)
+
+mutants: $(READY)
+	$(BIN)/python -m tests.mutation
 
 bench: $(READY) $(PEERS)
 	$(BIN)/python -m benchmarks $(ROWS)

@@ -25,10 +25,8 @@ from harness import (
 )
 from harness.cluster.kubelet import Kubelet, sampling
 from harness.cluster.pressure import action_to_cross
-from harness.history import HistoryWriter
 from harness.kube.objects import name_of
-
-BULK = ("containerStatuses", "hostIPs", "podIPs", "nodeInfo", "addresses", "runtimeHandlers", "features")
+from tests.mutation.keep import keep
 
 
 def outlast_caches():
@@ -37,28 +35,11 @@ def outlast_caches():
 
 
 @pytest.fixture(autouse=True)
-def keep(request, cluster):
+def kept(request, cluster):
     yield
     cluster.recorder.catch_up()
-    history = cluster.recorder.history()
-    path = Path(__file__).with_name(f"{request.node.name.removeprefix('test_')}.jsonl")
-    writer = HistoryWriter(path, history.about, started=history.started)
-    writer.append(trimmed(history))
-    writer.finish(cluster.recorder.now())
-
-
-def trimmed(history):
-    for record in history:
-        body = record.body
-        if record.kind == "step":
-            continue
-        if record.kind == "Event" and (
-            record.type != "added" or body["reason"] not in ("Preempted", "Evicted")
-        ):
-            continue
-        for field in BULK if record.is_object else ():
-            body.get("status", {}).pop(field, None)
-        yield record
+    name = request.node.name.removeprefix("test_")
+    keep(cluster.recorder.history(), Path(__file__).with_name(f"{name}.jsonl"))
 
 
 def test_preemption(cluster, namespace, expect):

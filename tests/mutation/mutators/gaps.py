@@ -1,0 +1,23 @@
+from harness.history import Record
+from tests.mutation.mutant import ALLOWED, HIDDEN, mutator, require
+
+OUTAGE = {"name": "API server restart", "target": "kube-apiserver"}
+RELISTING = 10  # seconds
+
+
+@mutator(
+    "history",
+    with_no_outage=(HIDDEN, {"phases": ()}),
+    long_after_an_outage=(HIDDEN, {"late": True}),
+    in_an_outage_that_never_ends=(HIDDEN, {"phases": ("start",)}),
+    and_no_listing_follows=(HIDDEN, {"listed": False}),
+    as_an_outage_ends=(ALLOWED, {}),
+)
+def a_watch_has_a_gap(history, phases=("start", "end"), late=False, listed=True):
+    kind, since = history.pick(["Pod", "Node", "PriorityClass"]), history.records[-1].at
+    objects = require(history.live(kind))
+    for phase in phases:
+        history.note("fault", OUTAGE | {"phase": phase}, after=2)
+    until = history.records[-1].at + (history.beyond(RELISTING) if late else history.inside(RELISTING))
+    history.records.append(Record(until, "gap", kind, {"since": since, "reason": "the watch expired"}))
+    history.records += [Record(until, "listed", kind, one) for one in objects if listed]
