@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from harness.documents import Document
 from harness.errors import HarnessError
-from harness.findings import START, Finding
+from harness.findings import START, SYNC, Finding
 from harness.kube.objects import dig
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import Bundle
@@ -31,7 +31,7 @@ class Acceptance(NamedTuple):
         return f"{self.kind} {self.pattern} ({self.where}){': ' * bool(self.reason)}{self.reason}"
 
     def covers(self, finding: Finding) -> bool:
-        in_time = self.from_the_start or finding.step != START
+        in_time = self.from_the_start or finding.step not in (START, SYNC)
         return in_time and finding.kind == self.kind and fnmatchcase(finding.object, self.pattern)
 
 
@@ -95,7 +95,7 @@ def _entry(entry: Document) -> Acceptance:
     match entry.value:
         case {"kind": str(kind), "object": str(pattern)}:
             step, reason = entry.value.get("step", START), str(entry.value.get("reason") or "").strip()
-            return Acceptance(kind, pattern, entry.where(), step == START, reason)
+            return Acceptance(kind, pattern, entry.where(), step in (START, SYNC), reason)
     raise entry.error("an entry needs `kind` and `object`, as a report gives them")
 
 
@@ -104,5 +104,6 @@ def apply_accepted(report: Report, acceptances: list[Acceptance]) -> None:
         matching = list(filter(acceptance.covers, (*report.findings, *report.accepted)))
         report.accepted += [finding for finding in matching if finding in report.findings]
         report.findings = [finding for finding in report.findings if finding not in matching]
-        if not matching and not report.unsettled:
+        in_use = matching or any(map(acceptance.covers, report.existing))
+        if not in_use and report.kubernetes and not report.unsettled:
             report.unused_acceptances.append(f"{acceptance.kind} {acceptance.pattern} ({acceptance.where})")

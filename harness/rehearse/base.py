@@ -181,6 +181,7 @@ def _bundle(
     leaving = [
         *(each.path for each in changes),
         plan.accept,
+        plan.cluster,
         plan.output,
         plan.settings and plan.settings.file,
     ]

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from harness.cluster.drain import Round, evict_in_rounds
+from harness.cluster.drain import Round, evict_in_rounds, is_drainable
 from harness.errors import HarnessError
 from harness.findings import Finding
 from harness.kube import ApiError, Json
-from harness.kube.objects import Ref, annotations_of, dig, is_terminating, name_of
+from harness.kube.objects import Ref, annotations_of, dig, is_terminating, name_of, uid_of
 from harness.kube.pods import is_finished
+from harness.rehearse.explain.cordons import comes_back, explain_return
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import Bundle
 from harness.rehearse.judge import Judge
@@ -19,6 +20,10 @@ from harness.rehearse.simulation.loading import Loader
 from harness.rehearse.simulation.settling import Settler
 from harness.rehearse.stand_ins.expansion import names
 from harness.wording import listed
+
+
+class OnOtherSide(HarnessError):
+    """A step names an object that only the base has, or only the change."""
 
 
 @dataclass(eq=False, repr=False)
@@ -46,6 +51,11 @@ class StepContext:
         known = {Ref.of(each): each for each in self.all(kind)}
         if found := known.get(Ref(namespace, kind, name)):
             return found
+        if (ref := Ref(namespace, kind, name)) in self._judge.other_side:
+            renamed = self._judge.other_side[ref]
+            if renamed and (found := self._view.get(renamed)):
+                return found
+            raise OnOtherSide(f"the change removes {ref}")
         others = listed(sorted(map(str, known)), most=10) or "none"
         raise HarnessError(f"{self._judge.step}: there is no such {kind} at that point; there are: {others}")
 
@@ -79,7 +89,7 @@ class StepContext:
             self._judge.interim(judging)
 
     def report(self, finding: Finding) -> None:
-        """Fail the rehearsal. The first finding of each kind for an object is kept."""
+        """Fail the rehearsal. The worst finding of each kind for an object is kept."""
         self._judge.find([finding])
 
     def warn(self, finding: Finding) -> None:
@@ -121,9 +131,16 @@ class StepContext:
     ) -> list[tuple[Json, ApiError]]:
         """Empty these cordoned nodes together. Returns the pods that are refused to the end."""
 
+        self.settle()
+        residents = set(map(uid_of, self._pods_on(nodes)))
+
         def pods() -> list[Json]:
             self.settle()
-            return list(filter(among, self._pods_on(nodes)))
+            here = list(filter(among, self._pods_on(nodes)))
+            for pod in filter(is_drainable, here):
+                if uid_of(pod) not in residents and comes_back(self._view, pod):
+                    self.report(explain_return(self._view, pod))
+            return [pod for pod in here if uid_of(pod) in residents or not comes_back(self._view, pod)]
 
         def go_on(last: Round) -> bool:
             """When a settled cluster refuses every pod that is left, waiting cannot help."""

@@ -1,9 +1,9 @@
 """Findings from a settled cluster: how it stands now, and what happened on the way."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from harness.findings import START, Finding, FindingKind
+from harness.findings import START, SYNC, Finding, FindingKind
 from harness.history.indexed import BUDGET
 from harness.kube import Json
 from harness.kube.objects import Ref, annotations_of, controller_of, dig
@@ -11,11 +11,12 @@ from harness.kube.pods import PREEMPTION, disruption_of, phase_of
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.kube.selectors import selects
 from harness.model.controllers import DEPLOYMENT_REVISION, TEMPLATE_GENERATION, workload_status
-from harness.rehearse import kinds
+from harness.rehearse import figures, kinds
 from harness.rehearse.cron_names import naming_cron_jobs
 from harness.rehearse.explain import (
     autoscaling,
     budgets,
+    outages,
     placeholders,
     priorities,
     refusals,
@@ -34,6 +35,7 @@ from harness.rehearse.simulation.settling import Settler
 from harness.rehearse.simulation.store import Store
 from harness.rehearse.simulation.survey import survey
 from harness.rehearse.simulation.view import StepEvents, View
+from harness.rehearse.simulation.webhook_probe import WebhookProbe
 
 
 class Judge:
@@ -42,12 +44,14 @@ class Judge:
         # Left by steps that know better: each may reword a finding, or drop it and warn instead.
         self.reviews: list[Callable[[Finding], Finding | None]] = []
         self.fired: dict[Ref, Ref] = {}  # the CronJob of each Job that a step made
+        self.other_side: Mapping[Ref, Ref | None] = {}  # what only the base, or only the change, has
+        self._webhooks = WebhookProbe(connection, settler.barriers)
         self._api = connection.api
         self._view = connection.view
         self._settler = settler
         self._store = store
         self._report = report
-        self._written: dict[Ref, Manifest] = {}
+        self.written: dict[Ref, Manifest] = {}
         self._custom: list[Manifest] = []
         self._findings: dict[tuple[str, str], Finding] = {}
         self._warnings: dict[tuple[str, str], Finding] = {}
@@ -57,15 +61,25 @@ class Judge:
         self._before: dict[Ref, Json] = {}  # the workloads, as the step began
 
     def learn(self, bundle: Bundle) -> None:
-        self._written |= {manifest.ref: manifest for manifest in bundle.built_in}
+        self.written |= {manifest.ref: manifest for manifest in bundle.built_in}
         self._custom += bundle.custom
 
     def find(self, findings: Iterable[Finding]) -> None:
         for finding in filter(None, map(self._reviewed, self._unless_by_design(findings))):
-            self._findings.setdefault(finding.key, self._dated(finding))
+            dated = self._dated(finding)
+            first = self._findings.get(finding.key, dated)
+            reword = first.step not in (START, SYNC)  # what holds at rest matters more
+            self._findings[finding.key] = figures.worst_of(first, dated, reword=reword)
 
     def warn(self, finding: Finding) -> None:
-        self._warnings.setdefault(finding.key, self._dated(finding))
+        dated = self._dated(finding)
+        first = self._warnings.get(finding.key, dated)
+        self._warnings[finding.key] = figures.worst_of(first, dated, reword=False)
+
+    def start_over(self) -> None:
+        """What has been seen so far belongs to the base, which is judged in a run of its own."""
+        self._findings, self._warnings, self._inherited = {}, {}, {}
+        self.begin(self.step)
 
     def begin(self, step: str) -> None:
         view, self.step = self._view, step
@@ -87,10 +101,17 @@ class Judge:
             self.find(finding for finding in preemptions if "/DaemonSet/" not in finding.object)
         else:
             self.find([*preemptions, *self._breaches(), *self._lost_pods(), *self._overshoots()])
+            for outage, harmful in outages.explain_outages(self._view, self._is_rolled):
+                if harmful:
+                    self.find([outage])
+                else:
+                    self.warn(outage)
         self._warn_of_delays()
         self._judge_resets_and_spread()
 
         conditions = {finding.key: finding for finding in self._unless_by_design(self._conditions())}
+        if self.step == SYNC:
+            self.find(map(figures.at_rest, [*conditions.values(), *self._next_pods()]))
         for key in self._inherited.keys() - conditions.keys():
             fixed = self._findings.pop(key)
             self._warnings[key] = replace(fixed, cause=f"{fixed.cause} This ends with {self.step}.")
@@ -159,8 +180,9 @@ class Judge:
     def _dated(self, finding: Finding) -> Finding:
         if not isinstance(finding.kind, FindingKind):
             raise TypeError(f"the kind {finding.kind!r} is not a FindingKind")
-        figures = {name: n if isinstance(n, int) else float(n) for name, n in finding.figures.items()}
-        return replace(finding, object=str(finding.object), step=self.step, figures=figures)
+        measured = figures.with_shortfall(self._view, finding).figures
+        plain = {name: n if isinstance(n, int) else float(n) for name, n in measured.items()}
+        return replace(finding, object=str(finding.object), step=self.step, figures=plain)
 
     def _is_rolled(self, workload: Json) -> bool:
         return _version_of(self._before.get(Ref.of(workload), workload)) != _version_of(workload)
@@ -198,17 +220,31 @@ class Judge:
         for ref, refusal in sorted(refused.items()):
             itself = ref in self._store.refusals
             lead = f"Admission {'refuses it' if itself else 'would refuse its pods'}."
-            figures = {"objects" if itself else "pods": 1}
+            counts = {"objects" if itself else "pods": 1}
             yield refusals.explain_refusal(view, refusal, 1).finding(
-                kinds.CREATE_REFUSED, ref, lead, **figures
+                kinds.CREATE_REFUSED, ref, lead, **counts
             )
         labels = {
             ref: template_labels(each.body)
-            for ref, each in self._written.items()
+            for ref, each in self.written.items()
             if ref.kind in WORKLOADS and not each.owner
         }
         yield from self._empty_budgets(labels)
-        yield from explain_deadlocks(self._written, labels)
+        yield from explain_deadlocks(self.written, labels, self._webhooks.matches)
+
+    def _next_pods(self) -> Iterator[Finding]:
+        """Pods that run were admitted under the old policies. A quota that is merely full harms nobody yet."""
+        view = self._view
+        for workload in sorted(view.workloads(), key=Ref.of):
+            ref, status = Ref.of(workload), workload_status(view, workload)
+            if ref in self._settler.refusals or status.outdated or not status.pods:
+                continue
+            refusal = refusal_of(self._api, view, view.owner(status.pods[0]) or workload, 1)
+            if refusal and "exceeded quota" not in refusal.message:
+                lead = "Its pods run on, but admission would refuse the next one."
+                yield refusals.explain_refusal(view, refusal, 1).finding(
+                    kinds.CREATE_REFUSED, ref, lead, pods=1
+                )
 
     def _empty_budgets(self, workloads: dict[Ref, dict[str, str]]) -> Iterator[Finding]:
         for budget in self._view.all(BUDGET):
@@ -219,7 +255,7 @@ class Judge:
             ):
                 continue
             if maker := selection.operator_behind(
-                self._written[ref], self._custom, workloads, self._written.values()
+                self.written[ref], self._custom, workloads, self.written.values()
             ):
                 self._report.skipped[str(ref)] = (
                     f"its pods would be made by the operator of {maker}, so it is untested"

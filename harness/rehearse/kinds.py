@@ -13,6 +13,7 @@ BUDGET_BROKEN = FindingKind(
 )
 BUDGET_INEFFECTIVE = FindingKind("budget-ineffective", "A budget selects no pod")
 PRIORITY_INVERTED = FindingKind("priority-inverted", "A workload's pods rank below their own replacements")
+OUTAGE = FindingKind("outage", "A workload was left with no Ready pod")
 POD_LOST = FindingKind("pod-lost", "A pod that has no controller was removed")
 JOB_FAILED = FindingKind("job-failed", "Disruptions used up a Job's `backoffLimit`")
 WEBHOOK_DEADLOCK = FindingKind("webhook-deadlock", "A fail-closed webhook covers the pods that serve it")

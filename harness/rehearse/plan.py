@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from harness import hooks
 from harness.documents import Document
 from harness.errors import HarnessError
+from harness.rehearse.failing import NEW, parse_fail_on
 from harness.rehearse.formats import SUFFIXES
 from harness.rehearse.inputs.tree import Tree
 from harness.rehearse.selection import InputOptions
@@ -31,6 +32,8 @@ class RehearsalPlan(InputOptions):
     base: Sequence[str] = ()
     stand_ins: Sequence[str] = ()
     base_ref: str | None = None
+    cluster: str | None = None
+    fail_on: Sequence[str] = (NEW,)
     settings: Settings | None = None
     verify_fixes: bool = False
     live: bool = False  # on the profile's nodes and the provider's own kubelets
@@ -58,6 +61,14 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
     )
     add("--base", action="append", default=[], metavar="PATH", help="the state before the change")
     add("--base-ref", metavar="REF", help="take that state from git, at the merge base of REF and HEAD")
+    add("--cluster", metavar="SNAPSHOT", help="play among the nodes and other tenants of this cluster")
+    add(
+        "--fail-on",
+        type=parse_fail_on,
+        default=(NEW,),
+        metavar="WHAT",
+        help="new (or worse; the default), any, warnings, none, or kinds of finding; join several with commas",
+    )
     add("--values", action="append", default=[], metavar="FILE", help="for Helm charts; the last one wins")
     add("--release", metavar="NAME", help="for Helm charts (default: the chart's name)")
     add("--exclude", action="append", default=[], metavar="PATTERN", help="files and folders to leave out")
@@ -107,7 +118,8 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
 def _with_settings(plan: RehearsalPlan, settings: Settings, parser: _Parser) -> RehearsalPlan:
     """An option on the command line replaces its setting."""
     steps = [_step_in(settings, entry) for entry in settings.items("steps")]
-    plan = replace(plan, steps=plan.steps or steps)
+    clusters = map(settings.path, settings.items("cluster"))
+    plan = replace(plan, steps=plan.steps or steps, cluster=plan.cluster or next(clusters, None))
     for key, option in OPTIONS.items():
         field, words = (
             option.replace("-", "_"),

@@ -28,6 +28,7 @@ class Inputs:
     acceptances: list[Acceptance]
     stand_ins: Sequence[StandIn] = ()
     base_script: list[tuple[Step, Bundle]] | None = None  # the steps, with what is made in the base
+    cluster: Bundle | None = None  # a snapshot, among whose objects both sides are played
 
     def with_stand_ins(self, report: Report) -> "Inputs":
         """What is played. These inputs stay as they were written, which is how a fix patches them."""
@@ -70,13 +71,13 @@ def _read(plan: RehearsalPlan, report: Report) -> Inputs:
     if not sources:
         raise HarnessError("name a PATH to rehearse, or give `paths` in .kube-harness.yaml")
     changes = [path for step in plan.steps for path in step._paths]
-    if [*plan.paths, *plan.base, *changes].count(STANDARD_INPUT) > 1:
+    if [*plan.paths, *plan.base, plan.cluster, *changes].count(STANDARD_INPUT) > 1:
         raise HarnessError("standard input can be read only once")
     stand_in_files = [*plan.stand_ins, *(map(settings.path, settings.items("standIns")) if settings else ())]
     stand_ins = load_stand_ins(stand_in_files)
     if stand_in_files:
         report.assume(f"Stand-ins were read from {listed(stand_in_files)}, and are taken to be right.")
-    used = (*stand_in_files, *changes, *plan.base, plan.accept, plan.output, settings and settings.file)
+    used = (*stand_in_files, *changes, *plan.base, plan.cluster, plan.accept, plan.output, settings and settings.file)
     leaving = [real(Path(path)) for path in used if path]
     bundles: list[Bundle] = []
 
@@ -106,4 +107,7 @@ def _read(plan: RehearsalPlan, report: Report) -> Inputs:
         acceptances = mark_added(acceptances, base.acceptances)
         report.added_acceptances = [str(each) for each in acceptances if each.added]
     acceptances += [each for _, bundle in script for each in annotated(bundle)]
-    return Inputs(head, script, base, acceptances, stand_ins)
+    cluster = Reader().bundle([Source(plan.cluster)], report) if plan.cluster else None
+    if cluster and not cluster.of("Node"):
+        raise HarnessError(f"--cluster {plan.cluster} has no Node; take it with `kube-harness snapshot`")
+    return Inputs(head, script, base, acceptances, stand_ins, cluster=cluster)

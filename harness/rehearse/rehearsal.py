@@ -9,7 +9,7 @@ from harness.errors import Inconclusive
 from harness.findings import START, Finding
 from harness.kube.objects import Ref, dig
 from harness.rehearse import nodes
-from harness.rehearse.context import StepContext
+from harness.rehearse.context import OnOtherSide, StepContext
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs import adaptation, newer, validation
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest
@@ -146,7 +146,10 @@ class Rehearsal:
         context = self._context(bundle)
         self._judge.begin(str(step))
         with hooks.blame(hooks.plugin_of(step), f"in the step {step}"):
-            step.play(context)
+            try:
+                step.play(context)
+            except OnOtherSide as absence:
+                context._idle(str(absence))
         self._settler.settle()
         self._judge.end()
 

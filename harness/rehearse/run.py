@@ -2,16 +2,17 @@
 
 import copy
 
+from harness.rehearse import failing
 from harness.rehearse.accepted import apply_accepted
 from harness.rehearse.cause_lines import locate_causes
 from harness.rehearse.findings import Report
+from harness.rehearse.gate.judging import Gate
 from harness.rehearse.nodes import parse_pool
 from harness.rehearse.output import keep_output, prepare_output
 from harness.rehearse.patching import Written, describe_patches
 from harness.rehearse.plan import RehearsalPlan
 from harness.rehearse.playing import open_stage
 from harness.rehearse.reading import read_inputs
-from harness.rehearse.scenario import Scenario
 from harness.rehearse.verification import verify_fixes
 
 
@@ -23,18 +24,25 @@ def rehearse(plan: RehearsalPlan) -> Report:
         prepare_output(plan.output)
     with open_stage(plan) as stage:
 
-        def play(each: Written) -> Report:
-            pools = list(map(parse_pool, each.nodes))
+        def gate_for(each: Written) -> Gate:
             played = each.inputs.with_stand_ins(own := copy.deepcopy(notes))
-            return stage.play(Scenario(played.head, played.script, pools), own)
+            return Gate(stage, played, list(map(parse_pool, each.nodes)), own)
+
+        def play(gate: Gate) -> Report:
+            played = gate.judge(thorough=failing.ANY in plan.fail_on)
+            failing.widen(played, plan.fail_on)
+            return played
 
         written, notes = Written(inputs, plan.nodes), report
-        report, history = play(written), stage.history
+        report = play(gate := gate_for(written))
         apply_accepted(report, inputs.acceptances)
         if plan.verify_fixes:
-            verify_fixes(report, written, play)
+            verify_fixes(report, written, lambda each: play(gate_for(each)))
+        failing.narrow(report, plan.fail_on)
+        if not (report.findings or report.unsettled):
+            report.unsettled = gate.untested
         describe_patches(report, written)
         locate_causes(report, inputs)
         if plan.output:
-            keep_output(report, history, plan.output)
+            keep_output(report, gate.history, plan.output)
     return report

@@ -18,7 +18,7 @@ VERSION = 1
 # Keys that stand for an option of the command, which then checks their values.
 OPTIONS = {"nodes": "nodes", "kubernetes": "version"}
 OF_A_PATH = ("values", "release", "namespace")
-_KEYS = ("paths", *OF_A_PATH, "exclude", "standIns", "steps", *OPTIONS, "accepted")
+_KEYS = ("paths", *OF_A_PATH, "exclude", "standIns", "steps", "cluster", *OPTIONS, "accepted")
 
 
 @dataclass(frozen=True)

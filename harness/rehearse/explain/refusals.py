@@ -69,6 +69,12 @@ def _explain(view: View, refused: Json, message: str, needed: int) -> Explanatio
         )
     if found := _POLICY.search(message):
         return Explanation(f"{message.rstrip('.')}.", f"satisfy ValidatingAdmissionPolicy {found[1]}")
+    if "immutable" in message or re.search(r"may not (be )?change|updates to \w+ spec for fields", message):
+        field = message.partition(":")[0]
+        return Explanation(
+            f"The change alters {field}, which is immutable, so the sync fails.",
+            f"leave {field} as it was, or give the {refused['kind']} a new name",
+        )
     if "insufficient quota to match these scopes" in message:
         name = dig(refused, "spec", "priorityClassName")
         cause = (

@@ -1,6 +1,6 @@
 """Webhooks that must approve the very pods that serve them. None is called, so this reads manifests."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from harness.findings import Finding
 from harness.kube.objects import Json, Ref, dig, labels_of
@@ -17,8 +17,12 @@ _NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 def explain_deadlocks(
-    written: Mapping[Ref, Manifest], workloads: Mapping[Ref, Mapping[str, str]]
+    written: Mapping[Ref, Manifest],
+    workloads: Mapping[Ref, Mapping[str, str]],
+    matches: Callable[[Json, Manifest], bool],
 ) -> Iterator[Finding]:
+    """`matches` says whether a webhook's matchConditions hold for a workload's next pod."""
+
     def namespace_labels(name: str) -> dict[str, str]:
         manifest = written.get(Ref("", "Namespace", name))
         return (labels_of(manifest.body) if manifest else {}) | {_NAME_LABEL: name}
@@ -39,7 +43,8 @@ def explain_deadlocks(
             )
             for ref, labels in workloads.items():
                 serves = ref.namespace == home and selects({"matchLabels": service.spec["selector"]}, labels)
-                if serves and home in covered and selects(webhook.get("objectSelector", {}), labels):
+                selected = home in covered and selects(webhook.get("objectSelector", {}), labels)
+                if serves and selected and matches(webhook, written[ref]):
                     yield Explanation(
                         f"It serves the webhook {webhook['name']} of {configuration.kind} "
                         f"{configuration.ref.name}, which has failurePolicy Fail and covers its own pods. "
@@ -59,14 +64,9 @@ def _excluding(configuration: Manifest, webhook: Json, namespace: str) -> Patch:
 
 
 def _guards_pod_creation(webhook: Json) -> bool:
-    """One with match conditions may well exempt itself, so it gets the benefit of the doubt."""
     wanted = {"operations": {"CREATE", "*"}, "apiGroups": {"", "*"}, "resources": {"pods", "*", "*/*"}}
-    return (
-        webhook.get("failurePolicy", "Fail") == "Fail"
-        and not webhook.get("matchConditions")
-        and any(
-            rule.get("scope") != "Cluster"
-            and all(values & set(rule.get(key, ())) for key, values in wanted.items())
-            for rule in webhook.get("rules", ())
-        )
+    return webhook.get("failurePolicy", "Fail") == "Fail" and any(
+        rule.get("scope") != "Cluster"
+        and all(values & set(rule.get(key, ())) for key, values in wanted.items())
+        for rule in webhook.get("rules", ())
     )

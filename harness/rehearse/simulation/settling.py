@@ -40,7 +40,7 @@ class Settler:
         self.refusals: dict[Ref, AdmissionRefusal] = {}  # by workload, as of now
         self.delayed: dict[Ref, AdmissionRefusal] = {}  # refused while pods of its own were terminating
         self._connection = connection
-        self._barriers = barriers
+        self.barriers = barriers
         self._view = connection.view
         self._nudges = count(1)
 
@@ -53,7 +53,7 @@ class Settler:
                 continue
             before = view.changes
             if view.unbound:
-                self._barriers.scheduler()
+                self.barriers.scheduler()
                 self._await_obvious_bindings()
             if last:
                 self._connection.recorder.catch_up()

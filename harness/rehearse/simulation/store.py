@@ -32,6 +32,7 @@ class Store:
         self.refusals: dict[Ref, AdmissionRefusal] = {}
         self.autoscaled: dict[Ref, tuple[int, int]] = {}  # the fewest and most replicas
         self.resets: dict[Ref, Reset] = {}  # until they are judged
+        self.syncing = False  # an update that the server turns down is then a finding, and not bad input
         self._connection = connection
         self._report = report
 
@@ -50,13 +51,24 @@ class Store:
         try:
             stored = self._update(self.manifests[ref].body, body) if exists else self._connection.create(body)
         except ApiError as error:
-            if exists and error.status == 422 and "ValidatingAdmissionPolicy" not in error.message:
+            invalid = error.status == 422 and "ValidatingAdmissionPolicy" not in error.message
+            if exists and invalid and not self.syncing:
                 raise located(manifest, error) from None
             if error.status != 409:
                 self.refusals[ref] = AdmissionRefusal.of(body, error)
             return None
         self.manifests[ref] = manifest
         return stored
+
+    def would_refuse_update(self, manifest: Manifest) -> bool:
+        """Whether it alters a field that cannot be changed."""
+        if manifest.ref not in self.manifests:
+            return False
+        try:
+            self._connection.api.patch(manifest.body, manifest.body, dry_run=True)
+        except ApiError as error:
+            return error.status == 422
+        return False
 
     def replicas(self, ref: Ref, written: int | None) -> int:
         """What is written, or else what is there, held within the bounds of the workload's autoscaler."""

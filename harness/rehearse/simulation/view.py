@@ -8,6 +8,7 @@ from harness.errors import Inconclusive
 from harness.history import Record
 from harness.history.indexed import BUDGET, IndexedState
 from harness.kube.objects import Json, Ref, dig, is_terminating, namespace_of, revision_of, uid_of
+from harness.kube.pods import is_ready
 from harness.kube.resources import CONTROLLERS
 
 OWN = "kube-harness-rehearsal"  # the namespace, and the start of the names, of the harness's own objects
@@ -21,6 +22,7 @@ class StepEvents:
 
     departed: list[tuple[Ref, Json]] = field(default_factory=list)  # each pod with its workload
     nominated: dict[str, tuple[Ref, Json]] = field(default_factory=dict)
+    outages: dict[Ref, Json] = field(default_factory=dict)  # by workload, the last Ready pod that it lost
     fewest_healthy: dict[Ref, int] = field(default_factory=dict)  # by budget, just after a loss
     losses: defaultdict[Ref, list[tuple[Ref, Json]]] = field(default_factory=lambda: defaultdict(list))
 
@@ -91,6 +93,18 @@ class View(IndexedState):
         elif ref.kind == "Node":
             self.unchecked |= dict.fromkeys(map(Ref.of, self.all("DaemonSet")))
         super()._index(before, obj, gone=gone)
+        if ref.kind == "Pod" and before and is_ready(before) and (gone or not is_ready(obj)):
+            self._note_outage(obj)
+
+    def _note_outage(self, pod: Json) -> None:
+        if not self._has_ready_pod(workload := self.workload(pod)):
+            self.step_events.outages.setdefault(Ref.of(workload), pod)
+
+    def _has_ready_pod(self, owner: Json) -> bool:
+        return any(
+            is_ready(each) if each["kind"] == "Pod" else self._has_ready_pod(each)
+            for each in self.children(owner)
+        )
 
     def _count_under(self, budget: Ref, pod: Json, *, selected: bool) -> None:
         self.unchecked[budget] = None

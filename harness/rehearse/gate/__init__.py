@@ -1,0 +1,1 @@
+"""Judging a change against its base, and passing only what was tested."""
