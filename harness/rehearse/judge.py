@@ -233,7 +233,7 @@ class Judge:
         yield from explain_deadlocks(self.written, labels, self._webhooks.matches)
 
     def _next_pods(self) -> Iterator[Finding]:
-        """Pods that run were admitted under the old policies. A quota that is merely full harms nobody yet."""
+        """Pods that run were admitted under the old policies. A quota that is only full is no harm yet."""
         view = self._view
         for workload in sorted(view.workloads(), key=Ref.of):
             ref, status = Ref.of(workload), workload_status(view, workload)

@@ -67,7 +67,7 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
         type=parse_fail_on,
         default=(NEW,),
         metavar="WHAT",
-        help="new (or worse; the default), any, warnings, none, or kinds of finding; join several with commas",
+        help="new (or worse; the default), any, warnings, none, or kinds of finding, joined by commas",
     )
     add("--values", action="append", default=[], metavar="FILE", help="for Helm charts; the last one wins")
     add("--release", metavar="NAME", help="for Helm charts (default: the chart's name)")

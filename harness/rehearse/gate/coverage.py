@@ -82,7 +82,7 @@ class Coverage:
         report.covered += self._summary(tested)
         if inert:
             report.covered.append(
-                f"Changed, and unable to affect where or whether pods run: {listed(inert, most=_MOST)}."
+                f"Changed, with no effect on where or whether pods run: {listed(inert, most=_MOST)}."
             )
         if not (self._change.differences or untested):
             report.covered.append("The change alters no Kubernetes object in the paths that were given.")

@@ -14,7 +14,7 @@ _KEPT_LIVE = ("PersistentVolume", "PersistentVolumeClaim", "Job")
 
 
 def among(cluster: Bundle, own: Bundle, *, afresh: bool = False) -> Bundle:
-    """Its objects replace their live copies. Live pods stay where they run, if they are what it would make."""
+    """Its objects replace their live copies. Live pods stay where they run, if it would make the same."""
     live = {each.ref: each for each in cluster.built_in}
     ours = {each.ref: _in_place_of(live.get(each.ref), each) for each in own.built_in}
     adopting = {

@@ -28,7 +28,7 @@ class WebhookProbe:
         self._policies: dict[str, str] = {}  # by their conditions
 
     def matches(self, webhook: Json, workload: Manifest) -> bool:
-        """A condition that cannot be evaluated refuses the pod, as it does for a webhook that fails closed."""
+        """A condition that cannot be evaluated refuses the pod, as with a webhook that fails closed."""
         if not (conditions := webhook.get("matchConditions")):
             return True
         try:
