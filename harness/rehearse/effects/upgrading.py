@@ -181,7 +181,7 @@ class Upgrader:
     def _barred(self, node: Json) -> bool:
         """Whether the node is never chosen. A deadline lets it be chosen whatever its pods say."""
         context, view = self._context, self._view
-        written = context._judge._written.get(Ref.of(node))
+        written = context._judge.written.get(Ref.of(node))
         if written and annotations_of(written.body).get(DO_NOT_DISRUPT) == "true":
             context._omit(f"{name_of(node)} has {DO_NOT_DISRUPT}, so its upgrade is untested.")
             return True

@@ -15,8 +15,6 @@ from harness.rehearse.inputs.manifest import SCALABLE
 from harness.rehearse.simulation.view import View
 from harness.wording import listed
 
-BY_PLACEMENT = "disruptions"  # the figure of an outage that depends on where the pods happened to run
-
 _EVICTED = "EvictionByEvictionAPI"
 
 
@@ -42,10 +40,10 @@ def explain_outages(view: View, is_rolled: Callable[[Json], bool]) -> Iterator[t
                 "if that matters, run two replicas with a PodDisruptionBudget",
                 patches=more_replicas(workload, 1),
             )
-            yield why.finding(kinds.OUTAGE, ref, **{BY_PLACEMENT: 1}), False
+            yield why.finding(kinds.OUTAGE, ref, disruptions=1), False
         else:
             why = _evicted(view, workload, last) if reason == _EVICTED else _lost(last)
-            yield why.finding(kinds.OUTAGE, ref, **{BY_PLACEMENT: 1}), True
+            yield why.finding(kinds.OUTAGE, ref, disruptions=1), True
 
 
 def _rolled(workload: Json) -> Explanation:

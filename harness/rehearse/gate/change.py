@@ -60,7 +60,9 @@ class Change:
             else:
                 pairs = [(old, new) for old in removed for new in added]
             taken: set[Ref] = set()
-            for old, new in sorted(pairs, key=lambda pair: -SequenceMatcher(None, *map(str, pair)).ratio()):
+            for old, new in sorted(
+                pairs, key=lambda pair: -SequenceMatcher(None, str(pair[0]), str(pair[1])).ratio()
+            ):
                 if taken.isdisjoint((old, new)):
                     taken |= {old, new}
                     yield old, new

@@ -7,7 +7,6 @@ from harness.findings import START, SYNC, Finding
 from harness.kube.objects import dig
 from harness.kube.selectors import selects
 from harness.rehearse import kinds
-from harness.rehearse.explain.outages import BY_PLACEMENT
 from harness.rehearse.figures import worst_of
 from harness.rehearse.findings import Report
 from harness.rehearse.gate.change import Change, containers_in
@@ -15,7 +14,7 @@ from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, template_labels,
 from harness.wording import listed
 
 _PLACING = ("affinity", "topologySpreadConstraints", "nodeSelector", "tolerations", "nodeName")
-_BY_CHANCE = ((kinds.OUTAGE, BY_PLACEMENT), (kinds.DRAIN_BLOCKED, "returns"))  # each with its only figure
+_BY_CHANCE = ((kinds.OUTAGE, "disruptions"), (kinds.DRAIN_BLOCKED, "returns"))  # each with its only figure
 
 
 def compare(report: Report, base: Report, change: Change, never_excused: set[str]) -> None:

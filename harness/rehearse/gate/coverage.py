@@ -141,7 +141,7 @@ class Coverage:
         return False
 
     def _is_read(self, difference: Difference) -> bool:
-        """A pod may need it, a quota count it, a policy take it as parameters or a webhook be served by it."""
+        """A pod may need it, a quota count it, a policy take it as parameters or a webhook call it."""
         ref = difference.manifest.ref
         if not difference.after and ref.kind != "Service":
             return True
