@@ -77,7 +77,15 @@ def _read(plan: RehearsalPlan, report: Report) -> Inputs:
     stand_ins = load_stand_ins(stand_in_files)
     if stand_in_files:
         report.assume(f"Stand-ins were read from {listed(stand_in_files)}, and are taken to be right.")
-    used = (*stand_in_files, *changes, *plan.base, plan.cluster, plan.accept, plan.output, settings and settings.file)
+    used = (
+        *stand_in_files,
+        *changes,
+        *plan.base,
+        plan.cluster,
+        plan.accept,
+        plan.output,
+        settings and settings.file,
+    )
     leaving = [real(Path(path)) for path in used if path]
     bundles: list[Bundle] = []
 

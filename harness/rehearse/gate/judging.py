@@ -111,7 +111,11 @@ class Gate:
         only_after: dict[Ref, Ref | None] = {ref: old_names.get(ref) for ref in change.refs("adds")}
         only_before: dict[Ref, Ref | None] = {ref: change.renames.get(ref) for ref in change.refs("removes")}
         return sharing_nodes(
-            Scenario(start, [(Sync(None, only_after), Bundle()), *(self._inputs.base_script or script)], self._pools),
+            Scenario(
+                start,
+                [(Sync(None, only_after), Bundle()), *(self._inputs.base_script or script)],
+                self._pools,
+            ),
             Scenario(start, [(Sync(change, only_before), change.head), *script], self._pools),
         )
 
