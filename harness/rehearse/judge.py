@@ -275,7 +275,7 @@ class Judge:
                 if fewest < min(minimum, healthy):
                     owners = [owner for each, _ in view.step_events.losses[ref] if (owner := view.get(each))]
                     scaled, rolled = any(map(self._is_scaled_down, owners)), any(map(self._is_rolled, owners))
-                    if rolled and self._written[ref].maker:  # an operator rolls within its own budget
+                    if rolled and self.written[ref].maker:  # an operator rolls within its own budget
                         continue
                     why = budgets.explain_breach(view, budget, minimum, scaled_down=scaled, rolled=rolled)
                     yield why.finding(kinds.BUDGET_BROKEN, ref, pods=minimum - fewest)
