@@ -10,7 +10,7 @@ from harness.history.recorder import Recorder
 from harness.kube.api import Api
 from harness.kube.nodes import CORDON_TAINT
 from harness.kube.objects import Json, controller_of, dig, is_terminating, name_of, namespace_of, uid_of
-from harness.kube.pods import node_of
+from harness.kube.pods import node_of, stem_of
 from harness.kube.transport import ApiError
 from harness.model.node_filters import tolerates
 
@@ -58,7 +58,7 @@ def evict_in_rounds(
     granted: set[str] = set()
     while True:
         answers = Round([], [])
-        for pod in sorted(filter(is_drainable, pods()), key=name_of):
+        for pod in sorted(filter(is_drainable, pods()), key=_name_then_age):
             if uid_of(pod) not in granted and not is_terminating(pod):
                 try:
                     evict(api, recorder, pod)
@@ -68,6 +68,10 @@ def evict_in_rounds(
                     answers.refused.append((pod, error))
         if not go_on(answers):
             return answers.refused
+
+
+def _name_then_age(pod: Json) -> tuple[str, ...]:
+    return stem_of(pod), namespace_of(pod) or "", dig(pod, "status", "startTime") or ""
 
 
 def drain(api: Api, recorder: Recorder, node: Json, *, within: float = 120) -> None:

@@ -20,11 +20,13 @@ _LONGEST_REVIEW = 16 << 20
 
 
 @contextmanager
-def serve_webhook(listener: socket.socket, answer: Answer) -> Iterator[Json]:
-    """Gives the `clientConfig` for a webhook configuration."""
+def serve_webhook(listener: socket.socket, answer: Answer, *, keep_alive: bool = False) -> Iterator[Json]:
+    """Gives the `clientConfig` for a webhook configuration. A connection kept alive outlasts the server."""
 
     class Handler(BaseHTTPRequestHandler):
-        timeout = 35  # above the longest time that a webhook is given
+        timeout = None if keep_alive else 35  # above the longest time that a webhook is given
+        protocol_version = "HTTP/1.1" if keep_alive else "HTTP/1.0"
+        disable_nagle_algorithm = True
 
         def handle(self) -> None:
             with suppress(ConnectionError, ssl.SSLError):  # the API server hangs up on a slow webhook

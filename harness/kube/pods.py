@@ -4,13 +4,27 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import Literal
 
-from harness.kube.objects import Json, condition_of, dig, has_condition, is_terminating
+from harness.kube.objects import (
+    Json,
+    condition_of,
+    controller_of,
+    dig,
+    has_condition,
+    is_terminating,
+    name_of,
+)
 from harness.kube.quantity import Amounts, parse_amounts, parse_quantity
 
 # Reasons that `disruption_of` gives.
 PREEMPTION = "PreemptionByScheduler"
 EVICTION = "EvictionByEvictionAPI"
 TAINT_EVICTION = "DeletionByTaintManager"
+
+
+def stem_of(pod: Json) -> str:
+    """Its name, less any random ending."""
+    numbered = dig(controller_of(pod), "kind") == "StatefulSet"
+    return name_of(pod) if numbered else str(pod["metadata"].get("generateName") or name_of(pod))
 
 
 def priority_of(pod: Json) -> int:

@@ -6,9 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness import providers
+from harness.cluster.webhook_server import serve_webhook
 from harness.errors import HarnessError
 from harness.history import Recorder
-from harness.kube import Api
+from harness.kube import Api, ApiError, Json
+from harness.kube.builders import manifest
 from harness.polling import wait_until
 from harness.providers import controlplane
 from harness.providers.profile import Component, Profile, load_profile
@@ -17,9 +19,17 @@ from harness.providers.sim.nodes import NO_HEARTBEATS
 from harness.rehearse.inputs.kinds import minor_of
 from harness.rehearse.inputs.mutating import enabling_flags
 from harness.rehearse.plan import RehearsalPlan
+from harness.rehearse.simulation.callbacks import (
+    NOT_ITS_TURN,
+    Callbacks,
+    serve_extender,
+    webhook_configuration,
+)
 from harness.rehearse.simulation.connection import KINDS, Connection
 from harness.rehearse.simulation.kubelets import Kubelets, RunningKubelets
+from harness.rehearse.simulation.scheduler_config import with_tie_breaker
 from harness.rehearse.simulation.turns import SimulatedKubelets
+from harness.rehearse.simulation.view import OWN
 from harness.tools.pins import kubernetes_release
 
 # The garbage collectors would remove pods whose owner or node is not in the input. The rest only cost time.
@@ -46,21 +56,28 @@ _SCHEDULER = {"config": {"podInitialBackoffSeconds": 1, "podMaxBackoffSeconds": 
 
 
 @contextmanager
-def start_cluster(plan: RehearsalPlan, history: Path) -> Iterator[tuple[Connection, Kubelets]]:
+def start_cluster(plan: RehearsalPlan, history: Path, seed: int) -> Iterator[tuple[Connection, Kubelets]]:
     provider = plan.provider or ("kind" if controlplane.obstacle() else "sim")
-    request = providers.ClusterRequest(
-        provider=provider, profile=_profile(plan, provider), version=plan.version
-    )
+    profile = _profile(plan, provider)
     with ExitStack() as stack:
-        cluster = providers.start(request)
+        callbacks = Callbacks(seed) if provider == "sim" and not plan.live else None
+        if callbacks:
+            profile = _without_chance(profile, stack.enter_context(serve_extender(callbacks)), plan.version)
+        cluster = providers.start(
+            providers.ClusterRequest(provider=provider, profile=profile, version=plan.version)
+        )
         stack.callback(cluster.down)
         api = stack.enter_context(closing(Api(cluster.kubeconfig, cluster.context)))
         if provider == "kind" and not plan.live:
             _remove_real_nodes(api)
+        if callbacks:
+            client = stack.enter_context(serve_webhook(cluster.listen(), callbacks.admit, keep_alive=True))
+            api.create(webhook_configuration(client))
+            wait_until(lambda: _gates_new_pods(api), "the API server to call the rehearsal's webhook")
         about = {"title": "Rehearsal", "provider": provider, "simulated": cluster.simulated or not plan.live}
         about["kubernetes"] = api.version_text
         recorder = stack.enter_context(Recorder(api, history, about=about, kinds=KINDS))
-        connection = Connection(api, recorder, stack.enter_context(recorder.follow()))
+        connection = Connection(api, recorder, stack.enter_context(recorder.follow()), callbacks)
         yield connection, RunningKubelets(connection, cluster) if plan.live else SimulatedKubelets(connection)
 
 
@@ -82,6 +99,25 @@ def _profile(plan: RehearsalPlan, provider: str) -> Profile:
         controller_manager=Component(patch=composed(controllers, NO_HEARTBEATS)),
         scheduler=Component(patch=composed(profile.scheduler.patch, _SCHEDULER)),
     )
+
+
+def _without_chance(profile: Profile, extender: Json, version: str | None) -> Profile:
+    patch = {"config": with_tie_breaker(profile.scheduler.config(), extender)}
+    if not kubernetes_release(version).startswith("1.31."):  # then a nomination follows all of its deletions
+        gates = [profile.scheduler.flags().get("feature-gates"), "SchedulerAsyncPreemption=false"]
+        patch["flags"] = {"feature-gates": ",".join(filter(None, gates))}
+    return replace(profile, scheduler=Component(patch=composed(profile.scheduler.patch, patch)))
+
+
+def _gates_new_pods(api: Api) -> bool:
+    """The webhook refuses a pod of this name, ahead of any policy."""
+    pod = manifest("v1", "Pod", OWN, spec={"containers": [{"name": "probe", "image": "none"}]})
+    pod["metadata"]["namespace"] = "default"
+    try:
+        api.create(pod, dry_run=True)
+    except ApiError as error:
+        return NOT_ITS_TURN in error.message
+    return False
 
 
 def _remove_real_nodes(api: Api) -> None:

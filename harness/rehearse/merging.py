@@ -1,6 +1,6 @@
 """One report from those of several plays."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -17,6 +17,27 @@ def merged(reports: Sequence[Report]) -> Report:
     failing = {finding.key for finding in report.findings}
     report.warnings = [warning for warning in report.warnings if warning.key not in failing]
     return report
+
+
+def over_placements(reports: Mapping[int, Report]) -> Report:
+    """From one report a seed. Each finding says how many of them show it, and which replays it."""
+    report = merged(list(reports.values()))
+    if len(reports) == 1:
+        return report
+    for name in ("findings", "warnings"):
+        seen = {seed: {each.key: each for each in getattr(one, name)} for seed, one in reports.items()}
+        setattr(report, name, [_counted(each, seen) for each in getattr(report, name)])
+    if report.unsettled:
+        report.unsettled += f" Replay it with --seed {max(reports)}."
+    report.assume(f"{len(reports)} placements were tried, with the seeds {min(reports)} to {max(reports)}.")
+    return report
+
+
+def _counted(finding: Finding, seen: Mapping[int, Mapping[tuple[str, str], Finding]]) -> Finding:
+    showing = {seed: found[finding.key] for seed, found in seen.items() if finding.key in found}
+    seed = next(seed for seed, each in showing.items() if each.cause == finding.cause)
+    tally = f"Seen in {len(showing)} of {len(seen)} placements; replay it with --seed {seed}."
+    return replace(finding, cause=f"{finding.cause} {tally}")
 
 
 def _united(values: list[Any]) -> Any:

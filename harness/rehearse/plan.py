@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -36,6 +36,8 @@ class RehearsalPlan(InputOptions):
     fail_on: Sequence[str] = (NEW,)
     settings: Settings | None = None
     verify_fixes: bool = False
+    seed: int | None = None
+    placements: int | None = None
     live: bool = False  # on the profile's nodes and the provider's own kubelets
 
 
@@ -92,6 +94,15 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
     add("--namespace", "-n", help="for objects that name none (default: default)")
     add("--accept", type=Path, metavar="FILE", help="known findings, which do not fail the run")
     add("--verify-fixes", action="store_true", help="apply each patch in memory, and play the steps again")
+    add(
+        "--seed",
+        type=_number(0, 10**9),
+        metavar="N",
+        help="decides all that Kubernetes leaves to chance (default: 1)",
+    )
+    add(
+        "--placements", type=_number(1, 100), metavar="N", help="try so many starting placements (default: 1)"
+    )
     add("--format", choices=SUFFIXES, default="text")
     add("--output", type=Path, metavar="DIR", help="keep the report, history and timeline there")
     add("--version", metavar="1.34", help="of Kubernetes")
@@ -147,6 +158,15 @@ def _step_in(settings: Settings, entry: Document) -> Step:
     except HarnessError as error:
         raise argument.error(str(error)) from None
     return _step(ours[name], settings.path(argument)) if step._paths else step
+
+
+def _number(least: int, most: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not (text.isdecimal() and len(text) <= len(str(most)) and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"give a whole number from {least} to {most:,}")
+        return int(text)
+
+    return read
 
 
 def _step(step: type[Step], argument: str) -> Step:

@@ -8,10 +8,13 @@ from pathlib import Path
 
 from harness.rehearse.control_plane import start_cluster
 from harness.rehearse.findings import Report
-from harness.rehearse.merging import merged
+from harness.rehearse.merging import merged, over_placements
 from harness.rehearse.plan import RehearsalPlan
 from harness.rehearse.rehearsal import Rehearsal
 from harness.rehearse.scenario import Scenario
+from harness.terminal import progress
+
+DEFAULT_SEED = 1
 
 
 class Stage:
@@ -33,22 +36,34 @@ class Stage:
         placements: int | None = None,
     ) -> Report:
         """The report begins as a copy of `notes`. Neither they nor the scenario are changed."""
-        played = list(self._alternatives(scenario, notes or Report()))
-        self.history = next((path for report, path in played if report.findings), played[0][1])
-        return merged([report for report, _ in played])
+        first = next(each for each in (seed, self._plan.seed, DEFAULT_SEED) if each is not None)
+        seeds = range(first, first + (placements or self._plan.placements or 1))
+        reports, histories = {}, []
+        for number, each in enumerate(seeds, 1):
+            if len(seeds) > 1:
+                progress(f"Placement {number} of {len(seeds)}, with --seed {each}")
+            played = list(self._alternatives(scenario, notes or Report(), each))
+            reports[each] = merged([report for report, _ in played])
+            histories += [(not report.findings, path) for report, path in played]
+            if reports[each].unsettled:
+                break
+        self.history = min(histories, key=lambda pair: pair[0])[1]
+        return over_placements(reports)
 
-    def _alternatives(self, scenario: Scenario, notes: Report) -> Iterator[tuple[Report, Path]]:
+    def _alternatives(self, scenario: Scenario, notes: Report, seed: int) -> Iterator[tuple[Report, Path]]:
         """Depth first. A play takes the first alternative wherever it is not told which."""
         due: list[list[int]] = [[]]
         while due:
             choices, report = due.pop(), copy.deepcopy(notes)
             self._plays += 1
             history = self._scratch / f"history-{self._plays}.jsonl"
-            with start_cluster(self._plan, history) as (connection, kubelets):
+            with start_cluster(self._plan, history, seed) as (connection, kubelets):
                 report.kubernetes = self.kubernetes = connection.api.version_text
                 rehearsal = Rehearsal(connection, kubelets, report, choices)
                 rehearsal.run(scenario.copy())
             yield report, history
+            if report.unsettled:  # each of the others might take as long to give up
+                return
             for depth in range(len(choices), len(rehearsal.forks)):
                 before = [*choices, *[0] * (depth - len(choices))]
                 due += [[*before, other] for other in reversed(range(1, rehearsal.forks[depth]))]

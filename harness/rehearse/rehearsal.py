@@ -18,6 +18,7 @@ from harness.rehearse.node_sizing import fitting_pools
 from harness.rehearse.scenario import Scenario, Script
 from harness.rehearse.simulation import prerequisites
 from harness.rehearse.simulation.barriers import Barriers
+from harness.rehearse.simulation.chance import masked
 from harness.rehearse.simulation.connection import Connection
 from harness.rehearse.simulation.kubelets import Kubelets
 from harness.rehearse.simulation.loading import Loader
@@ -72,8 +73,14 @@ class Rehearsal:
             self._report.unsettled = f"The cluster did not settle after {self._judge.step}: {error}."
         self._judge.conclude(settled=not self._report.unsettled)
         for findings in (self._report.findings, self._report.warnings):
-            findings[:] = map(self._naming_alternatives, findings)
+            findings[:] = map(self._repeatable, map(self._naming_alternatives, findings))
         name_resources(self._report, bundles_as_read)
+        if self._report.unsettled:
+            self._report.unsettled = masked(self._report.unsettled, self._view.random_names)
+        if not self._connection.callbacks:
+            self._report.assume(
+                "Only the sim provider takes a seed, so another run may place pods differently."
+            )
 
     def _choose(self, step: Step, bundle: Bundle) -> Step:
         earlier = " and ".join(self._taken)
@@ -90,6 +97,13 @@ class Rehearsal:
     def _naming_alternatives(self, finding: Finding) -> Finding:
         earlier = self._after.get(finding.step)
         return finding.during(f"After {earlier}") if earlier else finding
+
+    def _repeatable(self, finding: Finding) -> Finding:
+        names = self._view.random_names - {ref.name for ref in self._loader.store.manifests}
+        cause, fix, evidence = (
+            masked(text, names) for text in (finding.cause, finding.fix, finding.evidence)
+        )
+        return replace(finding, cause=cause, fix=fix, evidence=evidence)
 
     def _prepare(self, bundles: Sequence[Bundle]) -> None:
         """Bad input in any step is refused before the first is played."""

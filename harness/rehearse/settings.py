@@ -16,7 +16,7 @@ FILE_NAME = ".kube-harness.yaml"
 VERSION = 1
 
 # Keys that stand for an option of the command, which then checks their values.
-OPTIONS = {"nodes": "nodes", "kubernetes": "version"}
+OPTIONS = {"seed": "seed", "placements": "placements", "nodes": "nodes", "kubernetes": "version"}
 OF_A_PATH = ("values", "release", "namespace")
 _KEYS = ("paths", *OF_A_PATH, "exclude", "standIns", "steps", "cluster", *OPTIONS, "accepted")
 

@@ -8,9 +8,8 @@ from harness.kube.builders import manifest
 from harness.kube.objects import condition_of, dig
 from harness.kube.transport import ignoring
 from harness.rehearse.simulation.connection import Connection
-from harness.rehearse.simulation.view import OWN
+from harness.rehearse.simulation.view import BARRIER, OWN
 
-_KEY = "kube-harness.test/barrier"
 _LOWEST_PRIORITY = -(2**31)
 _POLICY_API = "admissionregistration.k8s.io/v1"
 _POLL_SECONDS = 0.02
@@ -53,15 +52,15 @@ class Barriers:
             return str(condition_of(view.current(pod) or pod, "PodScheduled").get("message", ""))
 
         self._connection.until("the scheduler's verdict on a new pod", verdict)
-        self._api.patch(nodes[0], {"metadata": {"labels": {_KEY: name}}})
-        self._connection.until("the scheduler to try waiting pods again", lambda: _KEY in verdict())
+        self._api.patch(nodes[0], {"metadata": {"labels": {BARRIER: name}}})
+        self._connection.until("the scheduler to try waiting pods again", lambda: BARRIER in verdict())
         self._api.delete(pod)
         self._connection.until("a pod to be deleted", lambda: not view.current(pod))
 
     def controllers(self) -> None:
         """Return once the controller manager knows every pod and ReplicaSet."""
         view, name = self._connection.view, next(self._names)
-        labels = {_KEY: name}
+        labels = {BARRIER: name}
         template = {"metadata": {"labels": labels}, "spec": _pod(f"{name}-never")["spec"]}
         spec = {"replicas": 1, "selector": {"matchLabels": labels}, "template": template}
         metadata = {"name": name, "namespace": OWN}
@@ -155,9 +154,9 @@ def exempting_barriers(policy: Json) -> Json:
 def _pod(name: str) -> Json:
     """It fits nowhere: first for want of a label, and then for want of a resource."""
     spec = {
-        "containers": [{"name": "barrier", "image": "none", "resources": {"limits": {_KEY: "1"}}}],
+        "containers": [{"name": "barrier", "image": "none", "resources": {"limits": {BARRIER: "1"}}}],
         "priorityClassName": OWN,
-        "nodeSelector": {_KEY: name},
+        "nodeSelector": {BARRIER: name},
         "tolerations": [{"operator": "Exists"}],
     }
     return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": OWN}, "spec": spec}

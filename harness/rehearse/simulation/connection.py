@@ -12,6 +12,7 @@ from harness.history.cursor import Cursor
 from harness.history.recorder import RECORDED_KINDS
 from harness.kube import Api, ApiError, Json
 from harness.kube.transport import ignoring
+from harness.rehearse.simulation.callbacks import Callbacks
 from harness.rehearse.simulation.view import View
 
 Item = TypeVar("Item")
@@ -31,7 +32,10 @@ _WRITERS = 8
 
 
 class Connection:
-    def __init__(self, api: Api, recorder: Recorder, cursor: Cursor) -> None:
+    def __init__(
+        self, api: Api, recorder: Recorder, cursor: Cursor, callbacks: Callbacks | None = None
+    ) -> None:
+        self.callbacks = callbacks  # None where chance is left to itself
         self.api = api
         self.recorder = recorder
         self.view = View(api.version)
@@ -40,6 +44,8 @@ class Connection:
             for obj in cursor.state.all(kind):
                 self.view.apply(Record(0, "listed", kind, obj))
         cursor.state = self.view
+        if callbacks:
+            callbacks.has_quota = self.view.limiting_pods.__contains__
 
     def read(self, seconds: float = 0) -> bool:
         """Bring the view up to date, waiting so long for news. True if there was any."""

@@ -1,6 +1,7 @@
 """What a rehearsal needs of kubelets. Those here run by themselves; turns.py has those that take turns."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from harness.errors import Inconclusive
 from harness.kube import Json
@@ -23,6 +24,12 @@ class Kubelets(ABC):
 
     def between_turns(self) -> None:  # noqa: B027
         """Do what cannot wait until the controllers have finished."""
+
+    def acknowledge(self) -> None:  # noqa: B027
+        """Give the pods that are bound, but have not started, their start times."""
+
+    def recall(self, pods: Sequence[Json]) -> None:  # noqa: B027
+        """Take these pods to have started in this order."""
 
     def restore(self, pod: Json, *, ready: bool) -> None:  # noqa: B027
         """Give a pod from a snapshot the readiness that it had, where that is ours to decide."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from harness.errors import HarnessError
-from harness.kube import ApiError, Json, placement
+from harness.kube import ApiError, Json
 from harness.kube.objects import Ref, dig, name_of
 from harness.kube.resources import WELL_KNOWN
 from harness.model.priority import class_for
@@ -13,10 +13,10 @@ from harness.rehearse.findings import Report
 from harness.rehearse.inputs import mutating
 from harness.rehearse.inputs.adaptation import autoscaler_bounds
 from harness.rehearse.inputs.manifest import SCALABLE, WORKLOADS, Bundle, Manifest, template_of
-from harness.rehearse.node_sizing import demand_of
 from harness.rehearse.nodes import node_from
 from harness.rehearse.simulation.barriers import Barriers, exempting_barriers
 from harness.rehearse.simulation.connection import Connection
+from harness.rehearse.simulation.queueing import ease_of
 from harness.rehearse.simulation.restoring import Restorer, take_running_pods
 from harness.rehearse.simulation.settling import Settler
 from harness.rehearse.simulation.store import Store
@@ -57,6 +57,7 @@ class Loader:
         self._load_autoscalers(bundle)
         if running:
             restorer.controllers(bundle, running)
+        self._settler.queues.hardest_first = True
         for wave in self._waves(bundle.of(*WORKLOADS)):
             for manifest in wave:
                 self.store.put(manifest)
@@ -64,6 +65,7 @@ class Loader:
                 self._settler.run_on()  # its later pods wait for its first to be Ready
             else:
                 self._settler.await_controllers()
+        self._settler.queues.hardest_first = False
 
     def _put_all(self, manifests: Sequence[Manifest]) -> None:
         self._connection.each(self.store.put, manifests)
@@ -140,15 +142,23 @@ class Loader:
             found = class_for(template_of(manifest.body)["spec"], classes)
             return manifest.kind != "DaemonSet", -(found["value"] if found else 0)
 
-        for _, tier in groupby(sorted(workloads, key=lambda each: (rank(each), _ease(each))), key=rank):
+        def ease(manifest: Manifest) -> tuple[object, ...]:
+            return ease_of(template_of(manifest.body)["spec"])
+
+        for _, tier in groupby(
+            sorted(workloads, key=lambda each: (rank(each), ease(each), each.ref)), key=rank
+        ):
             members = list(tier)
-            size = math.ceil(len(members) / _WAVES_PER_PRIORITY)
-            for start in range(0, len(members), size):
-                yield members[start : start + size]
-
-
-def _ease(manifest: Manifest) -> tuple[object, ...]:
-    spec = template_of(manifest.body)["spec"]
-    demand = demand_of(spec)
-    confined = spec.get("nodeSelector") or placement.node_terms(spec)
-    return "nodeName" not in spec, not confined, -demand.get("cpu", 0), -demand.get("memory", 0), manifest.ref
+            if not self._connection.callbacks:  # no queue keeps the order within a wave
+                size = math.ceil(len(members) / _WAVES_PER_PRIORITY)
+                yield from (members[start : start + size] for start in range(0, len(members), size))
+                continue
+            wave: list[Manifest] = []
+            for _, equals in groupby(members, key=ease):
+                wave += equals
+                if any(
+                    each.kind in ("StatefulSet", "Pod") for each in wave
+                ):  # their pods keep no queue's order
+                    yield wave
+                    wave = []
+            yield wave

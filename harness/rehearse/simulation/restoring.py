@@ -98,13 +98,18 @@ class Restorer:
                 pod.spec.setdefault("priorityClassName", _UNNAMED_CLASS)
             groups[pod.spec.get("priorityClassName", ""), priority].append(pod)
         made: dict[str, Json] = {}
+        created: list[tuple[Manifest, Json]] = []
         for (name, priority), members in groups.items():
             if name and not name.startswith("system-"):
                 if name in made:
                     self._connection.api.delete(made[name])
                 made[name] = self._connection.create(priority_class(name, priority))
                 self._barriers.class_is_known(name, priority)
-            self._connection.each(self._pod, members)
+            created += zip(members, self._connection.each(self._pod, members), strict=True)
+        # Among equals, the younger pod is preempted.
+        created.sort(key=lambda pair: (str(pair[0].status.get("startTime") or "~"), pair[0].ref))
+        self._settler.kubelets.recall([pod for _, pod in created])
+        self._connection.each(lambda pair: self._start(*pair), created)
         for name, stand_in in made.items():
             if classes or name == _UNNAMED_CLASS:
                 self._connection.api.delete(stand_in)
@@ -131,7 +136,7 @@ class Restorer:
             if manifest.kind == "StatefulSet":
                 self._resume_updates(manifest, children[manifest.ref])
 
-    def _pod(self, manifest: Manifest) -> None:
+    def _pod(self, manifest: Manifest) -> Json:
         if dig(manifest.owner, "kind") == "DaemonSet":
             manifest.body["metadata"].setdefault("labels", {})[DAEMON_GENERATION] = "1"
         try:
@@ -139,8 +144,9 @@ class Restorer:
         except ApiError as error:
             raise located(manifest, error) from None
         self._store.manifests[manifest.ref] = manifest
-        if started := manifest.status.get("startTime"):  # among equals, the younger pod is preempted
-            pod["status"]["startTime"] = started
+        return pod
+
+    def _start(self, manifest: Manifest, pod: Json) -> None:
         ready = condition_of({"status": manifest.status}, "Ready").get("status") != "False"
         self._settler.kubelets.restore(pod, ready=ready and manifest.status.get("phase") != "Pending")
 

@@ -16,6 +16,7 @@ from harness.rehearse.simulation.admission import AdmissionRefusal, refusal_of
 from harness.rehearse.simulation.barriers import Barriers
 from harness.rehearse.simulation.connection import TIMEOUT_SECONDS, Connection
 from harness.rehearse.simulation.kubelets import Kubelets
+from harness.rehearse.simulation.queueing import Queues, awaits_volume
 from harness.rehearse.simulation.survey import plainly_fits
 from harness.rehearse.simulation.volumes import Volumes
 
@@ -25,7 +26,6 @@ _NUDGE = "kube-harness.test/nudge"
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 1.6
 _SECONDS_PER_POD = 0.1
-_PASSING_VERDICTS = ("unbound immediate PersistentVolumeClaims", "waiting for ephemeral volume controller")
 
 
 class Wait(NamedTuple):
@@ -36,11 +36,11 @@ class Wait(NamedTuple):
 class Settler:
     def __init__(self, connection: Connection, barriers: Barriers, kubelets: Kubelets) -> None:
         self.kubelets = kubelets
+        self.queues = Queues(connection, barriers, kubelets)
         self.volumes = Volumes(connection)
         self.refusals: dict[Ref, AdmissionRefusal] = {}  # by workload, as of now
         self.delayed: dict[Ref, AdmissionRefusal] = {}  # refused while pods of its own were terminating
         self._connection = connection
-        self.barriers = barriers
         self._view = connection.view
         self._nudges = count(1)
 
@@ -53,12 +53,13 @@ class Settler:
                 continue
             before = view.changes
             if view.unbound:
-                self.barriers.scheduler()
+                self.queues.await_retries()
                 self._await_obvious_bindings()
             if last:
                 self._connection.recorder.catch_up()
             self._connection.read()
             if view.changes == before:
+                view.put_in_order()
                 return
 
     def doubt_refusals(self) -> None:
@@ -74,6 +75,14 @@ class Settler:
 
     def await_controllers(self) -> None:
         """Return when only a kubelet could change anything."""
+        for _ in self._turns(at_least=len(self._view.unchecked)):
+            self._await_rest()
+            if not self.queues.advance(self._await_rest):
+                self._view.order_departures()
+                return
+
+    def _await_rest(self) -> None:
+        """Return when all that is left waits for its turn."""
         began, pause, quiet = time.monotonic(), _FIRST_PAUSE_SECONDS, False
         self._connection.read()
         while True:
@@ -90,9 +99,9 @@ class Settler:
                 time.sleep(min(3 * (time.thread_time() - looked), 0.2))
             quiet = not self._connection.read(pause)
 
-    def _turns(self) -> Iterator[None]:
+    def _turns(self, *, at_least: int = 0) -> Iterator[None]:
         turns = most_pods = 0
-        while turns <= 100 + 6 * most_pods:
+        while turns <= 100 + 6 * (most_pods + at_least):
             yield
             turns, most_pods = turns + 1, max(most_pods, self._pod_count())
         restless = self._view.step_events.departed[-1:]
@@ -150,10 +159,13 @@ class Settler:
 
     def _wait_for_workload(self, ref: Ref, workload: Json, *, quiet: bool) -> Wait | None:
         self.refusals.pop(ref, None)
+        self.queues.creators.pop(ref, None)
         status = workload_status(self._view, workload)
         if status.busy:
             return Wait(f"the controller of {ref} to finish", workload)
         for controller, missing in status.lacking:
+            if self.queues.holds_creator(ref, controller):
+                continue
             worth_asking = quiet or uid_of(controller) in self._view.failed_to_create
             refusal = worth_asking and refusal_of(self._connection.api, self._view, controller, missing)
             if not refusal:
@@ -164,13 +176,15 @@ class Settler:
         return None
 
     def _awaits_scheduler(self, pod: Json) -> bool:
-        verdict = condition_of(pod, "PodScheduled")
+        if self.queues.holds(pod):
+            return False
         if node := dig(pod, "status", "nominatedNodeName"):
             return not any(map(is_terminating, self._view.pods_on[node].values()))
         return (
-            verdict.get("reason") != "Unschedulable"
+            condition_of(pod, "PodScheduled").get("reason") != "Unschedulable"
+            or self.queues.is_binding(pod)
             or uid_of(pod) in self.volumes.about_to_bind
-            or any(words in verdict.get("message", "") for words in _PASSING_VERDICTS)
+            or awaits_volume(pod)
         )
 
     def _await_obvious_bindings(self) -> None:

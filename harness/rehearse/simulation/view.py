@@ -7,11 +7,15 @@ from dataclasses import dataclass, field
 from harness.errors import Inconclusive
 from harness.history import Record
 from harness.history.indexed import BUDGET, IndexedState
-from harness.kube.objects import Json, Ref, dig, is_terminating, namespace_of, revision_of, uid_of
-from harness.kube.pods import is_ready
+from harness.kube.objects import Json, Ref, dig, is_terminating, labels_of, namespace_of, revision_of, uid_of
+from harness.kube.placement import daemon_node
+from harness.kube.pods import is_ready, node_of, stem_of
 from harness.kube.resources import CONTROLLERS
+from harness.model.quota import is_about_pods
 
 OWN = "kube-harness-rehearsal"  # the namespace, and the start of the names, of the harness's own objects
+
+BARRIER = "kube-harness.test/barrier"
 
 _TO_CHECK = (*CONTROLLERS, BUDGET, "ResourceQuota", "Node", "PersistentVolumeClaim")
 
@@ -25,17 +29,30 @@ class StepEvents:
     outages: dict[Ref, Json] = field(default_factory=dict)  # by workload, the last Ready pod that it lost
     fewest_healthy: dict[Ref, int] = field(default_factory=dict)  # by budget, just after a loss
     losses: defaultdict[Ref, list[tuple[Ref, Json]]] = field(default_factory=lambda: defaultdict(list))
+    in_order: int = 0  # so many of `departed` have been put in order
 
 
 def is_own(obj: Json) -> bool:
     return str(namespace_of(obj) or obj["metadata"]["name"]).startswith(OWN)
 
 
+def order_of(obj: Json) -> tuple[str, ...]:
+    """The same in every run. Two pods that are equal here differ only in their random names."""
+    if obj["kind"] != "Pod":
+        return namespace_of(obj) or "", obj["metadata"]["name"]
+    place = node_of(obj) or daemon_node(obj) or dig(obj, "status", "nominatedNodeName") or ""
+    return namespace_of(obj) or "", stem_of(obj), place, dig(obj, "status", "startTime") or ""
+
+
 class View(IndexedState):
     def __init__(self, version: tuple[int, int]) -> None:
         super().__init__()
         self.version = version
-        self.changes = 0
+        self.changes = 0  # to anything but nodes
+        self.node_changes = 0  # that matter to the scheduler
+        self.limiting_pods: set[str] = set()  # namespaces that have had a quota on pods
+        self.random_names: set[str] = set()  # of pods, past and present
+        self._ordered_at = (0, 0)
         self.step_events = StepEvents()
         self.unchecked: dict[Ref, None] = {}  # changed since it was last found at rest; ordered
         self.quota_changed_in: set[str] = set()  # namespaces
@@ -46,6 +63,32 @@ class View(IndexedState):
 
     def all(self, kind: str, namespace: str | None = None, *, deleted_too: bool = False) -> list[Json]:
         return [obj for obj in super().all(kind, namespace, deleted_too=deleted_too) if not is_own(obj)]
+
+    def put_in_order(self) -> None:
+        """Replace the order in which things happened to arrive. Call it when the cluster is at rest."""
+        if self._ordered_at == (self.changes, self.node_changes):
+            return
+        self._ordered_at, events = (self.changes, self.node_changes), self.step_events
+        live = [objects for kind, objects in self._live.items() if kind != "Event"]
+        keys = {uid: order_of(obj) for objects in live for uid, obj in objects.items()}
+        indexes = (self.pods_on, self.pods_in, self._children, self.selected)
+        grouped = (group for index in indexes for group in index.values())
+        for objects in (*live, *grouped, self.unbound, self.unstarted, self.terminating):
+            ordered = sorted(objects.items(), key=lambda item: keys.get(item[0], ()))
+            objects.clear()
+            objects.update(ordered)
+        events.nominated = dict(sorted(events.nominated.items(), key=lambda item: order_of(item[1][1])))
+        events.outages = dict(sorted(events.outages.items()))
+        for losses in events.losses.values():
+            losses.sort(key=lambda loss: order_of(loss[1]))
+        self.order_departures()
+
+    def order_departures(self) -> None:
+        """Those since the last call are taken to have happened at once."""
+        events = self.step_events
+        latest = slice(events.in_order, None)
+        events.departed[latest] = sorted(events.departed[latest], key=lambda each: order_of(each[1]))
+        events.in_order = len(events.departed)
 
     def preemptor_of(self, victim: Json) -> tuple[Ref, Json] | None:
         """One of the pods nominated during this step, with its workload."""
@@ -82,6 +125,8 @@ class View(IndexedState):
         if (workload := Ref.of(self.workload(obj))).kind in _TO_CHECK:
             self.unchecked[workload] = None
         if ref.kind == "Pod":
+            if stem_of(obj) != ref.name:
+                self.random_names.add(ref.name)
             if dig(obj, "status", "nominatedNodeName"):
                 self.step_events.nominated[uid_of(obj)] = workload, obj
             if before and not is_terminating(before) and (gone or is_terminating(obj)):
@@ -90,7 +135,10 @@ class View(IndexedState):
         elif ref.kind == "ResourceQuota":
             self._quotas[ref.namespace].add(ref)
             self.quota_changed_in.add(ref.namespace)
+            if any(map(is_about_pods, dig(obj, "spec", "hard") or ())):
+                self.limiting_pods.add(ref.namespace)
         elif ref.kind == "Node":
+            self.node_changes += gone or not before or _as_scheduled(before) != _as_scheduled(obj)
             self.unchecked |= dict.fromkeys(map(Ref.of, self.all("DaemonSet")))
         super()._index(before, obj, gone=gone)
         if ref.kind == "Pod" and before and is_ready(before) and (gone or not is_ready(obj)):
@@ -114,3 +162,7 @@ class View(IndexedState):
             fewest = self.step_events.fewest_healthy
             fewest[budget] = min(left, fewest.get(budget, left))
             self.step_events.losses[budget].append((Ref.of(self.workload(pod)), pod))
+
+
+def _as_scheduled(node: Json) -> object:
+    return node["spec"], dig(node, "status", "allocatable"), labels_of(node) | {BARRIER: ""}
