@@ -19,7 +19,7 @@ _SCALE = 100_000
 
 
 def with_tie_breaker(config: Json, extender: Json) -> Json:
-    """`config` is what the profile asks for. Every node is looked at, since a sample is a matter of chance."""
+    """`config` is what the profile asks for. Every node is looked at, since a sample is chance."""
     return config | {
         "percentageOfNodesToScore": 100,
         "extenders": [*(config.get("extenders") or ()), extender],

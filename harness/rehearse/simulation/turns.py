@@ -28,7 +28,7 @@ _STOPPED = Container(ready=False, exit_code=TERMINATED)
 
 
 class SimulatedKubelets(Kubelets):
-    """Every pod starts in a second of its own, so that the scheduler never finds two victims equally young."""
+    """Every pod starts in a second of its own, so the scheduler never finds two victims equally young."""
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
