@@ -36,6 +36,7 @@ class Wait(NamedTuple):
 class Settler:
     def __init__(self, connection: Connection, barriers: Barriers, kubelets: Kubelets) -> None:
         self.kubelets = kubelets
+        self.barriers = barriers
         self.queues = Queues(connection, barriers, kubelets)
         self.volumes = Volumes(connection)
         self.refusals: dict[Ref, AdmissionRefusal] = {}  # by workload, as of now
