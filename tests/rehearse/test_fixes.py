@@ -150,6 +150,10 @@ def test_exactly_this_is_reported(report, scene, findings, warnings):
     assert_found(ours, scene, warnings)
 
 
+def test_a_disk_of_an_unknown_class_is_said_to_have_no_zone(report):
+    assert any("StorageClass is not in the input" in each for each in report.assumptions)
+
+
 def test_a_rollout_that_ends_on_one_node_has_a_verified_fix(rehearse, tmp_path):
     scene = Scene("web").deployment("web", 2, "1", {"topologySpreadConstraints": [SPREAD]})
     scene.objects[0]["status"]["allocatable"]["cpu"] = "64"

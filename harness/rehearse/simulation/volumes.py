@@ -20,6 +20,7 @@ _SELECTED_NODE = "volume.kubernetes.io/selected-node"
 class Volumes:
     def __init__(self, connection: Connection) -> None:
         self.classes: dict[str, Json] = {}
+        self.classless = False  # some disk was given no zone, since its class is not known
         self.about_to_bind: set[str] = set()  # pods for which the scheduler has chosen a node
         self._connection = connection
         self._view = connection.view
@@ -48,6 +49,8 @@ class Volumes:
             "capacity": {"storage": spec["resources"]["requests"]["storage"]},
             "claimRef": {"namespace": namespace_of(claim), "name": name_of(claim), "uid": uid_of(claim)},
         }
+        if spec.get("storageClassName", "") not in self.classes and is_for_one_node(claim):
+            self.classless = True
         if node and ZONAL in traits and (zone := labels_of(node).get(ZONE)):
             term = {"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]}
             volume["nodeAffinity"] = {"required": {"nodeSelectorTerms": [term]}}
