@@ -129,6 +129,8 @@ class Judge:
             self._warn_of_strict_budgets()
             for warning in storage.storage_warnings(self._view, self._settler.volumes.classes):
                 self.warn(warning)
+        if self._settler.volumes.classless:
+            self._report.assume("A disk whose StorageClass is not in the input is tied to no zone.")
         self._report.findings = naming_cron_jobs(self._findings.values(), self.fired)
         failing = {finding.key for finding in self._report.findings}
         warnings = naming_cron_jobs(self._warnings.values(), self.fired)

@@ -1,6 +1,7 @@
 """From a plan to a report."""
 
 import copy
+from dataclasses import replace
 
 from harness.rehearse import failing
 from harness.rehearse.accepted import apply_accepted
@@ -28,16 +29,20 @@ def rehearse(plan: RehearsalPlan) -> Report:
             played = each.inputs.with_stand_ins(own := copy.deepcopy(notes))
             return Gate(stage, played, list(map(parse_pool, each.nodes)), own)
 
-        def play(gate: Gate) -> Report:
-            played = gate.judge(thorough=failing.ANY in plan.fail_on)
+        def play(gate: Gate, *, thorough: bool = False) -> Report:
+            played = gate.judge(thorough=thorough or failing.ANY in plan.fail_on)
             failing.widen(played, plan.fail_on)
             return played
+
+        def replay(patched: Written) -> Report:
+            played = play(again := gate_for(patched), thorough=True)  # even if the fix undoes the change
+            return replace(played, unsettled=played.unsettled or again.untested)
 
         written, notes = Written(inputs, plan.nodes), report
         report = play(gate := gate_for(written))
         apply_accepted(report, inputs.acceptances)
         if plan.verify_fixes:
-            verify_fixes(report, written, lambda each: play(gate_for(each)))
+            verify_fixes(report, written, replay)
         failing.narrow(report, plan.fail_on)
         if not (report.findings or report.unsettled):
             report.unsettled = gate.untested

@@ -49,8 +49,9 @@ def verify_fixes(report: Report, written: Written, replay: Callable[[Written], R
             outcome = judge_fix(finding, report, after)
             tried.append(replace(patch, verified=outcome.verified, reason=outcome.reason))
             if outcome.obstacle and (completed := _completed(candidate, outcome.obstacle, finding)):
-                # A patch that removed the cause is worth completing before another is tried.
-                due.insert(len(due) if outcome.obstacle.key == finding.key else 0, completed)
+                # A patch that has helped is worth completing before another is tried.
+                helped = outcome.obstacle.key != finding.key or finding.is_worse_than(outcome.obstacle)
+                due.insert(0 if helped else len(due), completed)
         patches = [*tried, *(each for each in due if each in finding.patches or each.reason)]
         return replace(finding, patches=tuple(sorted(patches, key=lambda each: not each.verified)))
 
@@ -87,7 +88,6 @@ def _completed(patch: Patch, obstacle: Finding, finding: Finding) -> Patch | Non
         more_nodes = other.nodes and not (patch.edits and alone)
         undoes = obstacle.key != finding.key and any(edit.field in fields for edit in other.edits)
         if more_nodes or not (other.summary in alone or undoes):
-            return Patch(
-                f"{patch.summary} {other.summary}", patch.edits + other.edits, patch.nodes + other.nodes
-            )
+            words = "And as much again." if other.summary in patch.summary else other.summary
+            return Patch(f"{patch.summary} {words}", patch.edits + other.edits, patch.nodes + other.nodes)
     return None
