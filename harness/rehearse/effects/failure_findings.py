@@ -16,7 +16,7 @@ from harness.patches import Patch
 from harness.rehearse import kinds
 from harness.rehearse.context import StepContext
 from harness.rehearse.explain.budgets import arithmetic, minimum_of
-from harness.rehearse.explain.edits import patch, pod_edit
+from harness.rehearse.explain.edits import patch, pod_edit, spreading
 from harness.rehearse.explain.words import Explanation, sentence, some_of
 from harness.rehearse.simulation.survey import survey
 from harness.wording import counted, listed
@@ -111,12 +111,7 @@ class Failure:
     def _spreading(self, workload: Json | None) -> tuple[Patch, ...]:
         if not workload or workload["kind"] not in ("Deployment", "StatefulSet", "ReplicaSet"):
             return ()
-        key = ZONE if self._zone else HOSTNAME
-        rule: Json = {"maxSkew": 1, "topologyKey": key, "whenUnsatisfiable": "DoNotSchedule"}
-        rule |= {"nodeTaintsPolicy": "Honor", "labelSelector": workload["spec"]["selector"]}
-        present = dig(workload, "spec", "template", "spec", "topologySpreadConstraints") or ()
-        rules = [*(each for each in present if each["topologyKey"] != key), rule]
-        return (patch(f"spread by {key}", pod_edit(workload, "topologySpreadConstraints", to=rules)),)
+        return spreading(workload, ZONE if self._zone else HOSTNAME)
 
     def report_unreplaced(self) -> None:
         view = self._view

@@ -9,7 +9,14 @@ from harness.model.budgets import counts_replicas, disruptions_allowed
 from harness.model.controllers import workload_status
 from harness.model.node_filters import selects_node
 from harness.patches import Edit, Patch
-from harness.rehearse.explain.edits import edit, more_nodes, more_replicas, patch, pod_edit, rolling
+from harness.rehearse.explain.edits import (
+    edit,
+    more_nodes,
+    more_replicas,
+    patch,
+    rolling,
+    spreading,
+)
 from harness.rehearse.explain.pending import explain_pending
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.inputs.manifest import template_labels
@@ -100,7 +107,7 @@ def _leaving_one(view: View, pod: Json, refs: list[Ref]) -> Iterator[Patch]:
             yield patch(f"leave those pods to PodDisruptionBudget {kept.name} alone", *edits)
 
 
-def _one_at_a_time(budget: Json) -> Patch:
+def one_at_a_time(budget: Json) -> Patch:
     floor = [edit(budget, "spec", "minAvailable", to=None)] * ("minAvailable" in budget.get("spec", ()))
     summary = f"set maxUnavailable: 1 on PodDisruptionBudget {name_of(budget)}"
     return patch(summary, *floor, edit(budget, "spec", "maxUnavailable", to=1))
@@ -119,7 +126,7 @@ def _allowing_one(view: View, budget: Json, workload: Json) -> Iterator[Patch]:
     if "replicas" not in workload["spec"]:
         yield from _keeping_all_but_one(view, budget)
         return
-    loosened, expected = _one_at_a_time(budget), budget["status"]["expectedPods"]
+    loosened, expected = one_at_a_time(budget), budget["status"]["expectedPods"]
     if expected > 1:
         yield loosened
     if more := _pods_lacking(budget):
@@ -163,7 +170,7 @@ def _unworkable(view: View, budget: Json, title: str) -> Explanation | None:
         return Explanation(
             f"{title} sets neither limit, so it allows nothing.",
             f"set maxUnavailable: 1 on {title}",
-            patches=(_one_at_a_time(budget),),
+            patches=(one_at_a_time(budget),),
         )
     written = "maxUnavailable" if "maxUnavailable" in spec else "a percentage"
     owners = listed(
@@ -216,11 +223,8 @@ def breach_patches(view: View, budget: Json, minimum: int, *, rolled: bool = Fal
         yield rolling(workload, surge=1, unavailable=spare)
     elif budget["status"]["expectedPods"] <= minimum:
         yield from _allowing_one(view, budget, workload)
-    elif len(losses) > 1 and (selector := dig(workload, "spec", "selector")) and "matchLabels" in selector:
-        rule = {"maxSkew": 1, "topologyKey": HOSTNAME, "whenUnsatisfiable": "DoNotSchedule"}
-        rule |= {"nodeTaintsPolicy": "Honor", "labelSelector": selector}
-        change = pod_edit(workload, "topologySpreadConstraints", "-", to=rule)
-        yield patch(f"spread {workload['kind']} {name_of(workload)} over the nodes", change)
+    elif len(losses) > 1:
+        yield from spreading(workload, HOSTNAME)
     yield from more_replicas(workload, minimum - fewest)
 
 

@@ -54,6 +54,17 @@ def recreating(deployment: Json) -> Patch:
     )
 
 
+def spreading(workload: Json, key: str) -> tuple[Patch, ...]:
+    """A hard constraint in place of any that it has by that key."""
+    if workload["kind"] not in ("Deployment", "StatefulSet", "ReplicaSet"):
+        return ()
+    rule: Json = {"maxSkew": 1, "topologyKey": key, "whenUnsatisfiable": "DoNotSchedule"}
+    rule |= {"nodeTaintsPolicy": "Honor", "labelSelector": workload["spec"]["selector"]}
+    present = dig(workload, "spec", "template", "spec", "topologySpreadConstraints") or ()
+    rules = [*(each for each in present if each["topologyKey"] != key), rule]
+    return (patch(f"spread by {key}", pod_edit(workload, "topologySpreadConstraints", to=rules)),)
+
+
 def more_replicas(workload: Json, more: int) -> tuple[Patch, ...]:
     if "replicas" not in workload["spec"]:
         return ()

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterator
 
 from harness.findings import Finding
+from harness.kube.nodes import HOSTNAME, ZONE
 from harness.kube.objects import Json, Ref, dig, name_of
 from harness.kube.pods import PREEMPTION, disruption_of, node_of
 from harness.model.controllers import surge_and_unavailability
 from harness.model.priority import is_placeholder
 from harness.patches import Edit
 from harness.rehearse import kinds
-from harness.rehearse.explain.edits import more_replicas, patch, rolling
+from harness.rehearse.explain.budgets import one_at_a_time
+from harness.rehearse.explain.edits import more_replicas, patch, rolling, spreading
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.inputs.manifest import SCALABLE
 from harness.rehearse.simulation.view import View
@@ -42,7 +44,7 @@ def explain_outages(view: View, is_rolled: Callable[[Json], bool]) -> Iterator[t
             )
             yield why.finding(kinds.OUTAGE, ref, disruptions=1), False
         else:
-            why = _evicted(view, workload, last) if reason == _EVICTED else _lost(last)
+            why = _evicted(view, workload, last) if reason == _EVICTED else _lost(workload, last)
             yield why.finding(kinds.OUTAGE, ref, disruptions=1), True
 
 
@@ -52,6 +54,7 @@ def _rolled(workload: Json) -> Explanation:
         return Explanation(
             "It has one replica, which a rollout stops before it starts the next.",
             "if that matters, run two replicas",
+            patches=more_replicas(workload, 1),
         )
     if dig(workload, "spec", "strategy", "type") == "Recreate":
         return Explanation(
@@ -73,6 +76,7 @@ def _evicted(view: View, workload: Json, last: Json) -> Explanation:
         return Explanation(
             f"{lead}, and PodDisruptionBudget {names} allows that.",
             "give it a PodDisruptionBudget that selects only its pods and keeps one of them",
+            patches=(one_at_a_time(view.get(budgets[0]) or {}),),
         )
     ref = Ref.of(workload)._replace(kind="PodDisruptionBudget")
     selector = workload["spec"]["selector"]
@@ -95,8 +99,9 @@ def _evicted(view: View, workload: Json, last: Json) -> Explanation:
     )
 
 
-def _lost(last: Json) -> Explanation:
+def _lost(workload: Json, last: Json) -> Explanation:
     return Explanation(
         f"All its Ready pods go at once, the last on {node_of(last)}. No budget can prevent that.",
         "spread its pods over nodes and zones, with topologySpreadConstraints that say DoNotSchedule",
+        patches=(*spreading(workload, HOSTNAME), *spreading(workload, ZONE)),
     )
