@@ -1,6 +1,7 @@
 PYTHON ?= python3
 PYTEST_ARGS ?=
 ROWS ?=
+MUTANTS ?=
 # Files go out in the order of collection, or xdist would leave the small, slow eviction ones until last.
 PARALLEL := -n auto --dist loadfile --no-loadscope-reorder
 
@@ -30,7 +31,7 @@ test-cgroup2: $(READY)
 	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/cgroup2 $(PYTEST_ARGS)
 
 mutants: $(READY)
-	$(BIN)/python -m tests.mutation
+	$(BIN)/python -m tests.mutation $(MUTANTS)
 
 bench: $(READY) $(PEERS)
 	$(BIN)/python -m benchmarks $(ROWS)
