@@ -96,7 +96,13 @@ class Api:
         headers = _METADATA_ONLY if metadata_only else None
         items: builtins.list[Json] = []
         while True:
-            page = self.request("GET", resource.path(namespace), query=query, headers=headers)
+            try:
+                page = self.request("GET", resource.path(namespace), query=query, headers=headers)
+            except ApiError as error:
+                if error.status != 410 or not query.get("continue"):
+                    raise
+                items, query["continue"], query["limit"] = [], None, None  # it expired, so read all at once
+                continue
             items += [item | identity for item in page["items"] or ()]
             query["continue"] = page["metadata"].get("continue")
             if not query["continue"]:

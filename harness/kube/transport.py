@@ -1,11 +1,13 @@
-"""HTTP to the API server. The `kubernetes` client supplies kubeconfig handling, credentials and TLS."""
+"""HTTP to the API server."""
 
 import contextlib
 import re
+import threading
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from socket import socket
-from typing import Any, cast
+from typing import cast
 from urllib.parse import urlencode
 
 import orjson
@@ -14,11 +16,13 @@ from urllib3.util import wait_for_read
 
 from harness.clock import scaled
 from harness.errors import HarnessError
+from harness.kube.kubeconfig import Access, read_access
 from harness.kube.objects import Json, dig
 
 _REQUEST_SECONDS = 40  # above the 30 s that a webhook may hold a request
 _CONNECT_SECONDS = 10
-_CONNECTIONS = 32
+_THROTTLED_RETRIES = 10  # as client-go
+_HEADERS = {"Content-Type": "application/json", "User-Agent": "kube-harness"}
 _BATCH_LINES = 16  # more would leave the processor's cache before they were written
 _RBAC_REFUSAL = re.compile(r'User ".*" (cannot \w+ (?:resource "[^"]+"|path "[^"]+"))')
 
@@ -93,12 +97,10 @@ class Stream:
 
 class Transport:
     def __init__(self, kubeconfig: Path, context: str | None) -> None:
-        # Imported here because it takes a third of a second, which commands with no cluster need not pay.
-        from kubernetes.client.rest import RESTClientObject
-
-        self._configuration = _load_configuration(kubeconfig, context)
-        self._pool = RESTClientObject(self._configuration).pool_manager
-        self.server: str = self._configuration.host
+        self._kubeconfig = kubeconfig
+        self._access = read_access(kubeconfig, context)
+        self._renewing = threading.Lock()
+        self.server = self._access.server
 
     def send(
         self,
@@ -111,31 +113,59 @@ class Transport:
         timeout: float | None = None,
         preload: bool = True,
     ) -> urllib3.BaseHTTPResponse:
-        """One attempt, with no hidden retry. Anything but a 2xx answer raises."""
-        all_headers = {"Content-Type": "application/json", "User-Agent": "kube-harness", **(headers or {})}
-        for setting in self._configuration.auth_settings().values():
-            all_headers[setting["key"]] = setting["value"]
+        """Anything but a 2xx answer raises. Only a throttled or unauthenticated request is sent again."""
         parameters = urlencode({key: value for key, value in (query or {}).items() if value is not None})
         seconds = timeout or scaled(_REQUEST_SECONDS)
-        try:
-            response: urllib3.BaseHTTPResponse = self._pool.request(
-                method,
-                f"{self.server}{path}?{parameters}" if parameters else f"{self.server}{path}",
-                body=None if body is None else orjson.dumps(body),
-                headers=all_headers,
-                timeout=urllib3.Timeout(connect=min(seconds, scaled(_CONNECT_SECONDS)), read=seconds),
-                retries=False,
-                preload_content=preload,
-            )
-            if response.status >= 300:
-                raise ApiError(response.status, _status_in(response.data))
-        except urllib3.exceptions.HTTPError as error:
-            cause = error.__cause__ or error
-            raise Unreachable(f"no answer from the API server at {self.server}: {cause}") from error
-        return response
+        deadline, renewed, throttled = time.monotonic() + seconds, False, 0
+        if time.time() > (access := self._access).certificate_expiry:
+            access = self._renew(access)
+        while True:
+            try:
+                response = access.pool.request(
+                    method,
+                    f"{self.server}{path}?{parameters}" if parameters else f"{self.server}{path}",
+                    body=None if body is None else orjson.dumps(body),
+                    headers={**_HEADERS, **(headers or {}), **access.headers()},
+                    timeout=urllib3.Timeout(connect=min(seconds, scaled(_CONNECT_SECONDS)), read=seconds),
+                    retries=False,
+                    preload_content=preload,
+                )
+                if response.status < 300:
+                    return response
+                refusal = ApiError(response.status, _status_in(response.data))
+            except urllib3.exceptions.HTTPError as error:
+                cause = error.__cause__ or error
+                raise Unreachable(f"no answer from the API server at {self.server}: {cause}") from error
+            if refusal.status == 401 and not renewed:
+                access, renewed = self._renew(access), True
+                continue
+            if (pause := _throttled_for(refusal, response)) is None:
+                raise refusal
+            throttled += 1
+            if throttled > _THROTTLED_RETRIES or time.monotonic() + pause > deadline:
+                # Not an ApiError, since callers take its 429 for a budget's refusal.
+                raise Unreachable(f"the API server at {self.server} keeps throttling: {refusal.message}")
+            time.sleep(pause)
 
     def close(self) -> None:
-        self._pool.clear()
+        self._access.pool.clear()
+
+    def _renew(self, stale: Access) -> Access:
+        """Read the credentials again, once for all the threads that found them stale."""
+        with self._renewing:
+            if self._access is stale:
+                fresh = read_access(self._kubeconfig, stale.context)
+                if fresh.server != self.server:
+                    raise HarnessError(f"{self._kubeconfig} now names another server for {stale.context}")
+                self._access = fresh
+            return self._access
+
+
+def _throttled_for(refusal: ApiError, response: urllib3.BaseHTTPResponse) -> int | None:
+    """A budget's refusal may carry Retry-After too, but it is an answer, and names its cause."""
+    seconds = response.headers.get("Retry-After", "")
+    by_budget = any(cause.get("reason") == "DisruptionBudget" for cause in refusal.causes)
+    return int(seconds) if refusal.status == 429 and seconds.isdecimal() and not by_budget else None
 
 
 def _status_in(data: bytes) -> Json:
@@ -143,46 +173,3 @@ def _status_in(data: bytes) -> Json:
         if isinstance(status := orjson.loads(data), dict):
             return status
     return {"message": data.decode(errors="replace").strip()[:2000]}
-
-
-def _load_configuration(kubeconfig: Path, context: str | None) -> Any:
-    import yaml
-    from kubernetes import client, config
-
-    if not kubeconfig.is_file():
-        raise HarnessError(f"the kubeconfig {kubeconfig} does not exist")
-    try:
-        document = config.kube_config.KubeConfigMerger(str(kubeconfig)).config
-        names = [entry["name"] for entry in (document.value.get("contexts") or [] if document else [])]
-        if context is not None and context not in names:
-            raise HarnessError(
-                f"{kubeconfig} has no context {context!r}; it has: {', '.join(names) or 'none'}"
-            )
-        loader = config.kube_config.KubeConfigLoader(document, active_context=context, config_base_path=None)
-        user = loader._user.value if loader._user else {}
-        if dig(user, "auth-provider", "name") == "gcp":  # it would look for credentials at a metadata address
-            raise HarnessError(f"{kubeconfig} uses the retired gcp auth-provider; use gke-gcloud-auth-plugin")
-        configuration = client.Configuration()
-        configuration.proxy = None if _is_local(loader) else configuration.proxy
-        loader.load_and_set(configuration)
-    except yaml.YAMLError as error:  # its text would quote the file, which holds credentials
-        mark = getattr(error, "problem_mark", None)
-        raise HarnessError(
-            f"{kubeconfig} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}"
-        ) from None
-    except config.ConfigException as error:
-        raise HarnessError(f"cannot use the kubeconfig {kubeconfig}: {error}") from None
-    except (AttributeError, KeyError, TypeError, ValueError, OSError) as error:
-        raise HarnessError(f"{kubeconfig} is not a usable kubeconfig ({type(error).__name__})") from None
-    if "exec" in user and not (configuration.api_key or configuration.cert_file):
-        command = dig(user, "exec", "command")
-        raise HarnessError(
-            f"the credential plugin {command!r} of {kubeconfig} gave no credentials; log in again"
-        )
-    configuration.connection_pool_maxsize = _CONNECTIONS
-    return configuration
-
-
-def _is_local(loader: Any) -> bool:
-    """Like kubectl, never send loopback traffic to the proxy that the environment names."""
-    return urllib3.util.parse_url(loader._cluster["server"]).host in ("127.0.0.1", "localhost", "[::1]")
