@@ -109,7 +109,7 @@ class Failure:
         ).finding(kinds.BUDGET_BROKEN, ref, pods=finding.figures["pods"])
 
     def _spreading(self, workload: Json | None) -> tuple[Patch, ...]:
-        if not workload or workload["kind"] not in ("Deployment", "StatefulSet", "ReplicaSet"):
+        if not workload:
             return ()
         return spreading(workload, ZONE if self._zone else HOSTNAME)
 
