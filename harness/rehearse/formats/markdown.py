@@ -17,7 +17,7 @@ _LONGEST_NAME = 500
 _FEW = 10  # items of a lesser list, once the report must be cut
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$!]")
 # GitHub finds mentions, references, addresses and emoji after it has undone backslashes, but not in code.
-_LINKED = re.compile(r"[@#]|://|www\.|\bGH-\d|:[\w+-]+:", re.IGNORECASE)
+_LINKED = re.compile(r"[@#]|://|www\.|GH-\d|:[\w+-]+:", re.IGNORECASE)
 
 
 class _Section(NamedTuple):

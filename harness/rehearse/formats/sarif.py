@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from importlib.metadata import version
 from urllib.parse import quote
 
@@ -58,7 +57,7 @@ def _rule(kind: FindingKind) -> Json:
 
 def _result(finding: Finding) -> Json:
     file, line = finding.location or _NO_FILE
-    place = {"artifactLocation": {"uri": quote(os.fsencode(file))}, "region": {"startLine": line}}
+    place = {"artifactLocation": {"uri": quote(file, errors="replace")}, "region": {"startLine": line}}
     message = f"{finding.object}: {phrases.details(finding)}" if finding.object else finding.cause
     # Of the kind and object alone, so that it survives a moved line and other figures.
     fingerprint = hashlib.sha256(json.dumps(finding.key).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""The steps with which action.yml rehearses. Only `base` and `comment` are given the token."""

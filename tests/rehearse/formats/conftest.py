@@ -1,0 +1,1 @@
+from tests.rehearse.inputs.conftest import repo  # noqa: F401
