@@ -24,6 +24,7 @@ class Report:
     unsettled: str | None = None  # why it is inconclusive
     covered: list[str] = field(default_factory=list)
     not_covered: list[str] = field(default_factory=list)
+    change_has_gaps: bool = False  # some of `not_covered` is of the change itself
     base: str | None = None  # the name of the state that was compared with
     existing: list[Finding] = field(default_factory=list)  # the base has them too, and no less badly
     existing_warnings: list[Finding] = field(default_factory=list)

@@ -21,7 +21,7 @@ class Outcome(NamedTuple):
 
 
 def record(report: Report) -> None:
-    notable = report.warnings or report.fixed or report.added_acceptances or report.not_covered
+    notable = report.warnings or report.fixed or report.added_acceptances or report.change_has_gaps
     is_news = report.verdict != Verdict.PASSED or bool(notable)
     _write(Outcome(as_markdown(report, title=_title(), limit=_LIMIT), is_news))
 

@@ -86,10 +86,12 @@ class Coverage:
             )
         if not (self._change.differences or untested):
             report.covered.append("The change alters no Kubernetes object in the paths that were given.")
+        standing = len(report.not_covered)
         report.not_covered += _by_reason("Changed, but not tested", untested)
         report.not_covered += _caveats(each.after for each in tested if each.after)
         if self._strays:
             report.not_covered.append(f"Changed, and not for Kubernetes: {listed(self._strays, most=_MOST)}.")
+        report.change_has_gaps |= len(report.not_covered) > standing
         # Taking a ConfigMap through a quota says nothing of the release that comes with it.
         if untested and all(each.manifest.kind in _USED_BY_PODS for each in tested):
             return f"Nothing in the change that may affect pods could be tested: {listed(untested)}."

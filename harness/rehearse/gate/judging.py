@@ -140,6 +140,7 @@ class Gate:
             compare(report, old, change, never_excused)
 
     def _doubt_base(self, problem: str) -> None:
+        self._notes.change_has_gaps = True
         self._notes.not_covered.append(
             f"The sync was not played, and no finding is excused, since the base {problem.rstrip('.')}."
         )

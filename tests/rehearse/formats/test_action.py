@@ -17,6 +17,8 @@ from harness.errors import HarnessError
 from harness.findings import Finding
 from harness.rehearse import kinds
 from harness.rehearse.findings import Report
+from harness.rehearse.plan import parse_plan
+from harness.rehearse.run import rehearse
 from tests.docs.manual import ROOT, blocks
 from tests.rehearse.formats.github import BASIC, BOT, TOKEN, GitHub
 from tests.rehearse.formats.test_cause_lines import BASE, BUDGET
@@ -111,7 +113,8 @@ def test_each_environment_has_its_own_comment_whatever_its_steps(github, monkeyp
         (Report(unsettled="No workload."), 1),
         (Report(warnings=[BLOCKED]), 1),
         (Report(fixed=[BLOCKED]), 1),
-        (Report(not_covered=["An operator."]), 1),
+        (Report(not_covered=["An operator."]), 0),
+        (Report(not_covered=["A changed operator."], change_has_gaps=True), 1),
         (Report(added_acceptances=["drain-blocked *"]), 1),
         (Report(findings=[replace(BLOCKED, cause="word " * 500)] * 100), 1),
     ],
@@ -121,6 +124,16 @@ def test_it_comments_only_on_news_and_always_writes_the_summary(github, report, 
 
     assert len(github.comments) == comments
     assert runner_file("STEP_SUMMARY").read_text().startswith("## Rehearsal of k8s")
+
+
+@pytest.mark.parametrize(("change", "comments"), [({"README": ""}, 0), ({"k8s/values.yaml": "a: 1"}, 1)])
+def test_only_a_gap_in_the_change_itself_is_news(repo, github, change, comments):
+    repo.propose(BASE | {"k8s/db.yaml": "{apiVersion: a.example/v1, kind: Db, metadata: {name: db}}"}, change)
+
+    report = rehearse(parse_plan(["k8s", "--base-ref", "main"]))
+    publish(replace(report, unsettled=None))
+
+    assert len(github.comments) == comments
 
 
 @pytest.mark.parametrize("status", [403, 404, 500])
