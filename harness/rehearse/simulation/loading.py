@@ -43,6 +43,8 @@ class Loader:
     def load(self, bundle: Bundle, *, restoring: bool) -> None:
         """With `restoring`, pods that were dumped from a cluster return to their nodes."""
         self._load_machines(bundle)
+        for manifest in bundle.withdrawn:
+            self._withdraw(manifest)
         nodes = set(map(name_of, self._view.all("Node"))) if restoring else set()
         running = take_running_pods(bundle, nodes, self._report)
         admitted_already = [manifest for manifest in bundle.of(*_COUNTED_BY_QUOTAS) if manifest.dumped]
@@ -66,6 +68,21 @@ class Loader:
             else:
                 self._settler.await_controllers()
         self._settler.queues.hardest_first = False
+
+    def _withdraw(self, manifest: Manifest) -> None:
+        """What an operator no longer makes."""
+        live = self._view.get(manifest.ref)
+        if manifest.kind == "HorizontalPodAutoscaler":
+            for ref in autoscaler_bounds(Bundle([manifest])):
+                self.store.autoscaled.pop(ref, None)
+        elif live and manifest.kind in SCALABLE:
+            self._connection.patch(live, {"spec": {"replicas": 0}})
+        elif live and manifest.kind == "PodDisruptionBudget":
+            self._connection.api.delete(live)
+            self._connection.until(f"{manifest.ref} to go", lambda: not self._view.current(live))
+            del self.store.manifests[manifest.ref]
+        elif live:
+            self._report.skipped[f"the removal of {manifest.ref}"] = "it stays, so that is not covered"
 
     def _put_all(self, manifests: Sequence[Manifest]) -> None:
         self._connection.each(self.store.put, manifests)

@@ -46,7 +46,7 @@ def reconcile(objects: Objects, resource: Manifest, made: list[Manifest], owned:
             continue
         objects[manifest.ref] = manifest
         if pods:
-            template = copy.deepcopy(manifest.spec["template"])
+            template = copy.deepcopy(_map(manifest.spec, "template"))
             _adopt(objects, pods, f"{manifest.ref.name}-dumped", template, deployment=manifest)
     return played
 
@@ -87,7 +87,10 @@ def give_controllers(objects: Objects) -> Iterator[Ref]:
 
 def _is_replaceable(pod: Manifest) -> bool:
     """One that is tied to its node by name is some kind of daemon, and goes with that node."""
-    return pod.status.get("phase") not in _OVER and "matchFields" not in str(pod.spec.get("affinity"))
+    spec = _map(pod.body, "spec")
+    return (
+        bool(spec) and pod.status.get("phase") not in _OVER and "matchFields" not in str(spec.get("affinity"))
+    )
 
 
 def _likeness(pod: Manifest) -> str:

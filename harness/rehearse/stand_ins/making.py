@@ -2,6 +2,7 @@
 
 import copy
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -26,6 +27,7 @@ MADE_KINDS = {
     "HorizontalPodAutoscaler": "autoscaling/v2",
     "PersistentVolumeClaim": "v1",
 }
+_LONGEST_SET_NAME = 52  # with a revision's hash, it must fit in a label
 
 
 @dataclass
@@ -129,6 +131,8 @@ class Evaluation:
             raise ValueError(f"its {kind} needs a valid metadata.name")
         if not isinstance(value["spec"].data, dict):
             raise ValueError(f"its {kind} has no spec")
+        if kind == "StatefulSet" and len(name) > _LONGEST_SET_NAME:
+            name = f"{name[: _LONGEST_SET_NAME - 9]}{zlib.crc32(name.encode()):09x}"
         body: Json = _unshared(value.data)
         kept = {key: body["metadata"][key] for key in ("labels", "annotations") if key in body["metadata"]}
         body["metadata"] = kept | {"name": name, "namespace": resource.ref.namespace}

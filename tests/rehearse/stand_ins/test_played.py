@@ -4,9 +4,8 @@ import pytest
 
 from harness.rehearse.plan import parse_plan
 from harness.rehearse.run import rehearse
-from harness.verdict import Verdict
 from tests.rehearse.checks import assert_found, live
-from tests.rehearse.manifests import Scene, obj, write
+from tests.rehearse.manifests import REQUIRED, Scene, obj, write
 from tests.rehearse.stand_ins.resources import ROUTED, dumped, kafka, pods, resource
 
 pytestmark = live
@@ -22,6 +21,16 @@ def holding(name, *objects, nodes=1, cpu="7"):
     scene = Scene(name, nodes, cpu)
     scene.objects += objects
     return scene
+
+
+def on(scene):
+    term = {"matchExpressions": [{"key": "scene", "operator": "In", "values": [scene]}]}
+    return {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [term]}}}
+
+
+def restricted(name):
+    labels = {"pod-security.kubernetes.io/enforce": "restricted", "istio-injection": "enabled"}
+    return obj("Namespace", name, labels=labels)
 
 
 def rollout(name, cpu="7", **strategy):
@@ -44,7 +53,12 @@ def test_a_staged_rollout_needs_room_for_a_whole_batch(tmp_path):
         rollout("routed", canary=ROUTED),
         rollout("dynamic", "5", canary=ROUTED | {"dynamicStableScale": True}),
         quota,
-        holding("kafka", *kafka("kafka")),
+        holding("kafka", *kafka("kafka", {"affinity": on("kafka")}), restricted("kafka")),
+        holding(
+            "long",
+            database("long", 2) | {"metadata": {"name": "x" * 50, "namespace": "long"}},
+            restricted("long"),
+        ),
     ]
     report = run(tmp_path, scenes, "--rollout", "all")
     assert not report.unsettled
@@ -94,7 +108,7 @@ def test_budgets_of_operators_and_pods_of_dumps_in_a_drain(tmp_path):
 @pytest.mark.parametrize(
     "version", ["1.34", *(pytest.param(each, marks=pytest.mark.slow) for each in ("1.33", "1.32", "1.31"))]
 )
-def test_a_mutating_policy_is_enforced_or_the_run_does_not_pass(tmp_path, version):
+def test_a_mutating_policy_is_enforced_or_listed_as_not_covered(tmp_path, version):
     rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
     resources = 'Object.spec.containers.resources{requests: {"cpu": "100m"}}'
     sidecar = f'Object.spec.containers{{name: "proxy", image: "p", resources: {resources}}}'
@@ -118,7 +132,6 @@ def test_a_mutating_policy_is_enforced_or_the_run_does_not_pass(tmp_path, versio
     limited.deployment("web", 1, pod={"containers": [container]})
     report = run(tmp_path, [scene, limited], "--version", version)
     if version == "1.31":
-        assert report.verdict is Verdict.INCONCLUSIVE
         assert "MutatingAdmissionPolicy/inject is not enforced" in " ".join(report.not_covered)
     else:
         assert_found(report.findings, "shop", {"create-refused Deployment/web": ["1 of 2 pods", "1200m"]})

@@ -55,7 +55,6 @@ makes:
     name: ${name}-rollout
   spec:
     replicas: ${spec.replicas}
-    paused: ${spec.paused}
     selector: ${default(spec.selector, referred.spec.selector)}
     strategy:
       rollingUpdate:

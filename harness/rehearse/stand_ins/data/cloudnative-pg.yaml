@@ -5,6 +5,7 @@ let:
   identity:
     cnpg.io/cluster: ${name}
     cnpg.io/podRole: instance
+  confined: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
   apart:
     labelSelector:
       matchLabels: ${identity}
@@ -50,9 +51,9 @@ makes:
           kube-harness.test/revision: ${digest(spec.imageCatalogRef, spec.postgresql, spec.env, spec.envFrom, spec.plugins)}
       spec:
         initContainers:
-        - {name: bootstrap-controller, image: cloudnative-pg, resources: "${spec.resources}"}
+        - {name: bootstrap-controller, image: cloudnative-pg, resources: "${spec.resources}", securityContext: "${confined}"}
         containers:
-        - {name: postgres, image: "${default(spec.imageName, 'postgresql')}", resources: "${spec.resources}"}
+        - {name: postgres, image: "${default(spec.imageName, 'postgresql')}", resources: "${spec.resources}", securityContext: "${confined}"}
         priorityClassName: ${spec.priorityClassName}
         schedulerName: ${spec.schedulerName}
         terminationGracePeriodSeconds: ${default(spec.stopDelay, 1800)}

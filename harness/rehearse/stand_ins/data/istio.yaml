@@ -15,6 +15,8 @@ let:
     limits:
       cpu: ${metadata.annotations['sidecar.istio.io/proxyCPULimit']}
       memory: ${metadata.annotations['sidecar.istio.io/proxyMemoryLimit']}
+  # As with Istio's CNI plugin. Without it, the init container is refused wherever Pod Security is enforced.
+  confined: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
   defaults:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {cpu: 2000m, memory: 1024Mi}
@@ -34,8 +36,9 @@ patch:
       name: istio-init
       image: proxyv2
       resources: ${resources}
+      securityContext: ${confined}
     containers:
-    - {name: istio-proxy, image: proxyv2, resources: "${merge(resources, own.resources)}"}
+    - {name: istio-proxy, image: proxyv2, resources: "${merge(resources, own.resources)}", securityContext: "${confined}"}
 advice:
 - $for: kind in ['create-refused', 'unschedulable', 'rollout-stuck']
   kind: ${kind}

@@ -7,6 +7,7 @@ let:
     app.kubernetes.io/managed-by: prometheus-operator
     operator.prometheus.io/name: ${name}
     prometheus: ${name}
+  confined: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
   reloader:
     requests: {cpu: 10m, memory: 50Mi}
     limits: {cpu: 10m, memory: 50Mi}
@@ -47,11 +48,11 @@ makes:
       spec:
         $merge:
         - initContainers:
-          - {name: init-config-reloader, image: prometheus-config-reloader, resources: "${reloader}"}
+          - {name: init-config-reloader, image: prometheus-config-reloader, resources: "${reloader}", securityContext: "${confined}"}
           containers:
-          - {name: prometheus, image: "${default(spec.image, 'prometheus')}", resources: "${spec.resources}"}
-          - {name: config-reloader, image: prometheus-config-reloader, resources: "${reloader}"}
-          - {$if: spec.thanos != null, name: thanos-sidecar, image: thanos, resources: "${spec.thanos.resources}"}
+          - {name: prometheus, image: "${default(spec.image, 'prometheus')}", resources: "${spec.resources}", securityContext: "${confined}"}
+          - {name: config-reloader, image: prometheus-config-reloader, resources: "${reloader}", securityContext: "${confined}"}
+          - {$if: spec.thanos != null, name: thanos-sidecar, image: thanos, resources: "${spec.thanos.resources}", securityContext: "${confined}"}
           volumes:
           - $if: not claimed
             name: ${volume}
@@ -62,13 +63,16 @@ makes:
           name: ${each.name}
           image: ${each.image}
           resources: ${each.resources}
+          securityContext: ${each.securityContext}
           restartPolicy: ${each.restartPolicy}
         containers:
         - $for: each in spec.containers
           name: ${each.name}
           image: ${each.image}
           resources: ${each.resources}
+          securityContext: ${each.securityContext}
         volumes: ${spec.volumes}
+        securityContext: ${spec.securityContext}
         nodeSelector: ${spec.nodeSelector}
         affinity: ${spec.affinity}
         tolerations: ${spec.tolerations}
@@ -99,6 +103,7 @@ let:
     app.kubernetes.io/instance: ${name}
     app.kubernetes.io/managed-by: prometheus-operator
     alertmanager: ${name}
+  confined: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
   reloader:
     requests: {cpu: 10m, memory: 50Mi}
     limits: {cpu: 10m, memory: 50Mi}
@@ -133,12 +138,13 @@ makes:
       spec:
         $merge:
         - initContainers:
-          - {name: init-config-reloader, image: prometheus-config-reloader, resources: "${reloader}"}
+          - {name: init-config-reloader, image: prometheus-config-reloader, resources: "${reloader}", securityContext: "${confined}"}
           containers:
           - name: alertmanager
             image: ${default(spec.image, 'alertmanager')}
             resources: ${merge(defaults, spec.resources)}
-          - {name: config-reloader, image: prometheus-config-reloader, resources: "${reloader}"}
+            securityContext: ${confined}
+          - {name: config-reloader, image: prometheus-config-reloader, resources: "${reloader}", securityContext: "${confined}"}
           volumes:
           - $if: not claimed
             name: ${volume}
@@ -149,13 +155,16 @@ makes:
           name: ${each.name}
           image: ${each.image}
           resources: ${each.resources}
+          securityContext: ${each.securityContext}
           restartPolicy: ${each.restartPolicy}
         containers:
         - $for: each in spec.containers
           name: ${each.name}
           image: ${each.image}
           resources: ${each.resources}
+          securityContext: ${each.securityContext}
         volumes: ${spec.volumes}
+        securityContext: ${spec.securityContext}
         nodeSelector: ${spec.nodeSelector}
         affinity: ${spec.affinity}
         tolerations: ${spec.tolerations}

@@ -1,6 +1,8 @@
 resource: kafka.strimzi.io/KafkaNodePool
 operator: Strimzi
 let:
+  # Pod Security is a setting of the operator, which is taken to suit the namespace.
+  confined: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
   cluster: ${metadata.labels['strimzi.io/cluster']}
   kafka: ${find('Kafka', cluster).spec.kafka if cluster else null}
   # What a pool leaves unset comes from its Kafka.
@@ -44,7 +46,7 @@ makes:
           kube-harness.test/revision: ${digest(omit(spec, 'replicas'), omit(kafka, 'replicas', 'template'))}
       spec:
         containers:
-        - {name: kafka, image: "${default(kafka.image, 'kafka')}", resources: "${resources}"}
+        - {name: kafka, image: "${default(kafka.image, 'kafka')}", resources: "${resources}", securityContext: "${confined}"}
         affinity: ${pod.affinity}
         tolerations: ${pod.tolerations}
         topologySpreadConstraints: ${pod.topologySpreadConstraints}
@@ -72,6 +74,7 @@ makes:
 resource: kafka.strimzi.io/Kafka
 operator: Strimzi
 let:
+  confined: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
   pools: ${[each for each in find('KafkaNodePool') if each.metadata.labels['strimzi.io/cluster'] == name]}
   written: ${default(spec.kafka.template.podDisruptionBudget.maxUnavailable, 1)}
   # The Drain Cleaner moves the pods itself, one at a time, where the budget allows no eviction.
@@ -85,16 +88,16 @@ let:
     name: entity-operator
     pod: ${entity.template.pod}
     containers:
-    - {$if: entity.topicOperator != null, name: topic-operator, image: operator, resources: "${entity.topicOperator.resources}"}
-    - {$if: entity.userOperator != null, name: user-operator, image: operator, resources: "${entity.userOperator.resources}"}
+    - {$if: entity.topicOperator != null, name: topic-operator, image: operator, resources: "${entity.topicOperator.resources}", securityContext: "${confined}"}
+    - {$if: entity.userOperator != null, name: user-operator, image: operator, resources: "${entity.userOperator.resources}", securityContext: "${confined}"}
   - $if: spec.cruiseControl != null
     name: cruise-control
     pod: ${spec.cruiseControl.template.pod}
-    containers: [{name: cruise-control, image: kafka, resources: "${spec.cruiseControl.resources}"}]
+    containers: [{name: cruise-control, image: kafka, resources: "${spec.cruiseControl.resources}", securityContext: "${confined}"}]
   - $if: spec.kafkaExporter != null
     name: kafka-exporter
     pod: ${spec.kafkaExporter.template.pod}
-    containers: [{name: kafka-exporter, image: kafka, resources: "${spec.kafkaExporter.resources}"}]
+    containers: [{name: kafka-exporter, image: kafka, resources: "${spec.kafkaExporter.resources}", securityContext: "${confined}"}]
 when: ${len(pools) > 0 and spec.zookeeper == null}
 makes:
 - apiVersion: policy/v1
