@@ -35,7 +35,8 @@ class Inputs:
 
         def expanded(start: Bundle, notes: Report) -> tuple[Bundle, list[tuple[Step, Bundle]]]:
             changes = [(bundle, step._replicas) for step, bundle in self.script]
-            start, *later = expand(self.stand_ins, start, changes, notes, strict=start is self.head)
+            strict = start is self.head
+            start, *later = expand(self.stand_ins, start, changes, notes, strict=strict, cluster=self.cluster)
             return start, [(step, bundle) for (step, _), bundle in zip(self.script, later, strict=True)]
 
         head, script = expanded(self.head, report)
@@ -46,7 +47,8 @@ class Inputs:
                 base.bundle, base_script = expanded(base.bundle or Bundle(), base.report)
             except HarnessError as error:  # the change may repair it
                 base.bundle, base.unreadable = None, str(error)
-        return replace(self, head=head, script=script, base=base, base_script=base_script)
+        cluster = self.cluster and expand(self.stand_ins, self.cluster, (), report)[0]
+        return replace(self, head=head, script=script, base=base, base_script=base_script, cluster=cluster)
 
     @property
     def unread_changes(self) -> list[str]:

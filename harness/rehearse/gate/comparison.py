@@ -57,7 +57,10 @@ def compare(report: Report, base: Report, change: Change, never_excused: set[str
 
 
 def _renames(change: Change) -> dict[str, str]:
-    return {str(old): str(new) for old, new in change.renames.items()}
+    """Findings name the resource that a stand-in made an object from."""
+    made = (each for bundle in (change.base, change.head) for each in bundle.built_in)
+    names = {each.ref: each.maker.ref for each in made if each.maker}
+    return {str(names.get(old, old)): str(names.get(new, new)) for old, new in change.renames.items()}
 
 
 def _by_new_key(findings: list[Finding], renames: Mapping[str, str]) -> dict[tuple[str, str], Finding]:
@@ -92,7 +95,7 @@ def _as_exposed(change: Change, renames: Mapping[str, str]) -> set[str]:
 def _exposures(bundle: Bundle) -> dict[str, object]:
     budgets, autoscalers = bundle.of("PodDisruptionBudget"), bundle.of("HorizontalPodAutoscaler")
     return {
-        str(workload.ref): (
+        str((workload.maker or workload).ref): (
             workload.spec.get("replicas"),
             [dig(template_of(workload.body), "spec", key) for key in _PLACING],
             [dig(each, "resources", "requests") for each in containers_in(workload.body)],

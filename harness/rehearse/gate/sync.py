@@ -137,6 +137,8 @@ def _prune(context: StepContext, manifests: Sequence[Manifest]) -> None:
         context._settler.barriers.priority_classes()
     if any(each.kind.startswith("ValidatingAdmissionPolicy") for each in manifests):
         context._settler.barriers.admission_policies()
+    if mutators := [each for each in manifests if each.kind.startswith("MutatingAdmissionPolicy")]:
+        context._settler.barriers.mutating_policies(mutators[0].body["apiVersion"])
     context._settler.doubt_refusals()
 
 

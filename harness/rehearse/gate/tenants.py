@@ -5,8 +5,16 @@ from dataclasses import replace
 
 from harness.kube.objects import Json, dig
 from harness.kube.quantity import parse_amounts
+from harness.kube.selectors import selects
 from harness.rehearse.gate.change import containers_in
-from harness.rehearse.inputs.manifest import SCALABLE, WORKLOADS, Bundle, Manifest, template_of
+from harness.rehearse.inputs.manifest import (
+    SCALABLE,
+    WORKLOADS,
+    Bundle,
+    Manifest,
+    template_labels,
+    template_of,
+)
 
 _PLACING = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "priorityClassName")
 # The cluster has bound these, or filled them in, and the repository cannot say how.
@@ -23,7 +31,11 @@ def among(cluster: Bundle, own: Bundle, *, afresh: bool = False) -> Bundle:
         if ref.kind in WORKLOADS and ref in live and not afresh and _pods_of(manifest) == _pods_of(live[ref])
     }
 
+    operated = {each.ref for each in cluster.of("ReplicaSet") if _is_remade(each, own)}
+
     def stays(manifest: Manifest) -> bool:
+        if operated & {manifest.ref, manifest.owner_ref}:
+            return False
         parent = live.get(manifest.owner_ref) if manifest.owner_ref else None
         top = (parent and parent.owner_ref) or manifest.owner_ref
         if top not in ours:
@@ -40,6 +52,14 @@ def among(cluster: Bundle, own: Bundle, *, afresh: bool = False) -> Bundle:
 
 def names_in(bundle: Bundle) -> set[str]:
     return {str(each.ref) for each in bundle.manifests}
+
+
+def _is_remade(live: Manifest, own: Bundle) -> bool:
+    """Whether it holds an operator's pods, which a stand-in of ours makes again."""
+    made = (each for each in own.of("StatefulSet") if each.maker and each.ref.namespace == live.ref.namespace)
+    return bool(live.maker) and any(
+        selects(each.spec.get("selector"), template_labels(live.body)) for each in made
+    )
 
 
 def _in_place_of(live: Manifest | None, own: Manifest) -> Manifest:

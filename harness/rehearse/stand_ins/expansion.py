@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from harness.errors import HarnessError
-from harness.kube.objects import Json, Ref, dig
+from harness.kube.objects import Json, Ref, dig, labels_of
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.intake import MAX_OBJECTS
 from harness.rehearse.inputs.kinds import KINDS, group_of
@@ -32,13 +32,14 @@ def expand(
     report: Report,
     *,
     strict: bool = True,
+    cluster: Bundle | None = None,
 ) -> list[Bundle]:
     """The start, then one bundle for each change. Those given are not modified.
 
     A change also brings whatever is made differently because of it, such as the budget over a node pool.
-    Unless `strict`, it may scale a resource that is not there.
+    Unless `strict`, it may scale a resource that is not there. A `cluster` lends its namespaces' labels.
     """
-    expander = _Expander(stand_ins, report)
+    expander = _Expander(stand_ins, report, cluster or Bundle())
     state, before = start, expander.expand(start)
     bundles = [before]
     for bundle, replicas in changes:
@@ -74,22 +75,18 @@ def _difference(before: Bundle, after: Bundle, change: Bundle) -> Bundle:
         return manifest.ref in named or bool(can_follow and not is_same and manifest.kind != "Pod")
 
     still_there = {each.ref for each in after.built_in}
-    taken_over = {each.ref for each in after.stood_in}
     return replace(
         change,
         built_in=list(filter(is_brought, after.built_in)),
         custom=[each for each in after.custom if each.ref in named],
         stood_in=[each for each in after.stood_in if each.ref in named],
-        withdrawn=[
-            each
-            for ref, each in earlier.items()
-            if ref not in still_there and (each.maker or ref in taken_over)
-        ],
+        withdrawn=[each for ref, each in earlier.items() if ref not in still_there and each.maker],
     )
 
 
 class _Expander:
-    def __init__(self, stand_ins: Sequence[StandIn], report: Report) -> None:
+    def __init__(self, stand_ins: Sequence[StandIn], report: Report, cluster: Bundle) -> None:
+        self._live_labels = {each.ref.name: labels_of(each.body) for each in cluster.of("Namespace")}
         self._operators = {each.resource: each for each in stand_ins if each.resource}
         self._injectors = [each for each in stand_ins if not each.resource]
         self._report = report
@@ -122,7 +119,7 @@ class _Expander:
         resource = next((each for each in state.stood_in if names(ref, each.ref)), None)
         stand_in = resource and self._operator_of(resource.body)
         if not (resource and stand_in and stand_in.scale):
-            known = listed(str(each.ref) for each in state.stood_in if each.kind not in KINDS) or "none"
+            known = listed(str(each.ref) for each in state.stood_in) or "none"
             raise HarnessError(
                 f"cannot scale {ref}: no stand-in scales it; those with a stand-in are: {known}"
             )
@@ -170,7 +167,7 @@ class _Expander:
     def _stand_in_for(
         self, resource: Manifest, objects: dumps.Objects, owned: list[Manifest]
     ) -> list[Manifest]:
-        """Put what it makes among the objects. Returns the manifests that are played that way."""
+        """Put what it makes among the objects. Returns the resource, if it is played that way."""
         stand_in, skipped = self._operator_of(resource.body), self._report.skipped
         if not stand_in:
             return []
@@ -188,12 +185,11 @@ class _Expander:
             skipped[f"rollouts of {resource.ref}"] = _FROM_A_DUMP
         if len(objects) > MAX_OBJECTS:
             raise resource.document.error(f"with what stand-ins make, there are over {MAX_OBJECTS:,} objects")
-        # One that runs in a dump is there for a reason that the stand-in does not know.
-        taken = [
-            objects.pop(each.ref) for each in outcome.taken_over if each.ref in objects and not each.dumped
-        ]
+        for each in outcome.taken_over:  # one that runs in a dump does so for a reason of its own
+            if each.kind in SCALABLE and isinstance(each.spec, dict) and not each.dumped:
+                objects[each.ref] = replace(each, body=each.body | {"spec": each.spec | {"replicas": 0}})
         self._note(f"A stand-in played {stand_in.name} for", resource.ref, outcome)
-        return [replace(resource, not_covered=[*resource.not_covered, *gaps]), *taken]
+        return [replace(resource, not_covered=[*resource.not_covered, *gaps])]
 
     def _note(self, sentence: str, ref: Ref, outcome: Outcome) -> None:
         self._served[sentence].add(ref)
@@ -221,7 +217,9 @@ class _Expander:
         if ref.kind not in WORKLOADS or (ref.kind == "Pod" and (workload.dumped or workload.owner)):
             return workload  # a pod that has run has been through its webhooks
         written = self._written["", "Namespace"].get(ref.namespace)
-        namespace = Value(written.body if written else {"metadata": {"name": ref.namespace}})
+        metadata = written.body["metadata"] if written else {"name": ref.namespace}
+        labels = self._live_labels.get(ref.namespace, {}) | metadata.get("labels", {})
+        namespace = Value({"metadata": metadata | {"labels": labels}})
         for injector in self._injectors if _is_well_formed(template_of(workload.body)) else ():
             if outcome := self._evaluation(injector, workload).inject(namespace):
                 (workload,) = outcome.manifests

@@ -22,7 +22,10 @@ OF_A_STATEFUL_SET = {
 def workloads():
     found = {}
     for each in played(HERE / "compared.yaml")[0].head.built_in:
-        found.setdefault(str(each.maker.ref).removeprefix("default/"), []).append(each)
+        if each.maker:
+            found.setdefault(str(each.maker.ref).removeprefix("default/"), []).append(each)
+        else:
+            assert each.spec["replicas"] == 0  # the Deployment of a workloadRef
     assert found.keys() == OBSERVED.keys()
     return found
 

@@ -68,6 +68,17 @@ def test_a_staged_rollout_needs_room_for_a_whole_batch(tmp_path):
     assert len(report.findings) == 3, report.findings
 
 
+def test_a_change_to_a_resource_is_a_rollout_and_old_findings_stay_old(tmp_path):
+    def state(image):
+        scene = rollout("blue", blueGreen={})
+        scene.objects[-1]["spec"]["template"]["spec"]["containers"][0]["image"] = image
+        return [scene, holding("big", database("big", 1, resources={"requests": {"cpu": "9"}}))]
+
+    report = run(tmp_path, state("app:2"), "--base", write(tmp_path / "base.yaml", *state("app:1")))
+    assert [each.key for each in report.findings] == [("rollout-stuck", "blue/Rollout/web")]
+    assert [each.key for each in report.existing] == [("unschedulable", "big/Cluster/db")]
+
+
 def test_budgets_of_operators_and_pods_of_dumps_in_a_drain(tmp_path):
     owner = resource("Cache", "hot", "dump")
     spec = pods("hot", nodeSelector={"scene": "dump"})["template"]["spec"]

@@ -6,6 +6,7 @@ from harness.errors import HarnessError
 from harness.findings import Finding
 from harness.patches import Edit, Patch
 from harness.rehearse import kinds
+from harness.rehearse.gate.tenants import among
 from harness.rehearse.inputs.locations import locate
 from harness.rehearse.stand_ins.inert import may_affect_pods, may_make_pods
 from harness.rehearse.stand_ins.naming import name_resources
@@ -174,6 +175,27 @@ def test_a_dump_is_not_counted_twice(tmp_path, with_resources):
     }
     assert objects["ReplicaSet/web-rollout-dumped"].owner["name"] == "web-rollout"
     assert objects["PodDisruptionBudget/db-primary"].spec["selector"] == {"matchLabels": instance}
+
+
+def test_a_repositorys_resources_replace_their_pods_in_a_cluster(tmp_path):
+    database = resource("Cluster", "db", instances=2)
+    instance = {"cnpg.io/cluster": "db", "cnpg.io/podRole": "instance"}
+    replica_set = dumped(obj("ReplicaSet", "web-1", spec={"replicas": 2, **pods("web")}), ROLLOUT)
+    snapshot = [obj("Node", "n1"), obj("Namespace", "default", labels=ENABLED), replica_set]
+    snapshot += [pod("db-1", instance, database), pod("web-1-1", {"app": "web"}, replica_set)]
+    words = (
+        write(tmp_path / "in.yaml", [database, ROLLOUT]),
+        "--cluster",
+        write(tmp_path / "live.yaml", snapshot),
+    )
+    inputs, _ = played(*words)
+    objects = by_name(among(inputs.cluster, inputs.head))
+    assert [name for name, each in objects.items() if "replicas" in each.spec] == [
+        "StatefulSet/db-cnpg",
+        "Deployment/web-rollout",
+    ]
+    assert [name for name in objects if name.startswith("Pod/")] == ["Pod/web-1-1"]
+    assert objects["StatefulSet/db-cnpg"].spec["template"]["spec"]["containers"][1]["name"] == "istio-proxy"
 
 
 def test_findings_and_patches_name_what_the_user_wrote(tmp_path):
