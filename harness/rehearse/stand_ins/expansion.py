@@ -71,7 +71,9 @@ def _difference(before: Bundle, after: Bundle, change: Bundle) -> Bundle:
     def is_brought(manifest: Manifest) -> bool:
         old = earlier.get(manifest.ref)
         can_follow = manifest.maker or manifest.kind in (*ROLLING, "CronJob", _AUTOSCALER)
-        is_same = old is not None and (old.body, old.advice) == (manifest.body, manifest.advice)
+        is_same = old is not None and old.body == manifest.body
+        if old and manifest.kind == "PodDisruptionBudget":  # to apply one again restarts nothing
+            is_same &= old.advice == manifest.advice
         return manifest.ref in named or bool(can_follow and not is_same and manifest.kind != "Pod")
 
     still_there = {each.ref for each in after.built_in}
