@@ -11,6 +11,7 @@ from harness.providers.profile import load_profile
 from harness.rehearse.accepted import read_accepted
 from harness.rehearse.plan import parse_plan
 from harness.rehearse.selection import sources_of
+from harness.rehearse.stand_ins.definitions import load_stand_ins
 from tests.docs.manual import ROOT, blocks, each
 
 
@@ -54,6 +55,7 @@ def usage_note(path):
 
 # By a piece of text that only that sort of file has. Anything else must be a profile.
 READERS = {
+    "makes:": lambda path: load_stand_ins([str(path)]),
     "environments:": settings,
     "accepted:": accepted_findings,
     '"rounds"': schedule,

@@ -219,7 +219,7 @@ class _Expander:
         if ref.kind not in WORKLOADS or (ref.kind == "Pod" and (workload.dumped or workload.owner)):
             return workload  # a pod that has run has been through its webhooks
         written = self._written["", "Namespace"].get(ref.namespace)
-        metadata = written.body["metadata"] if written else {"name": ref.namespace}
+        metadata: Json = written.body["metadata"] if written else {"name": ref.namespace}
         labels = self._live_labels.get(ref.namespace, {}) | metadata.get("labels", {})
         namespace = Value({"metadata": metadata | {"labels": labels}})
         for injector in self._injectors if _is_well_formed(template_of(workload.body)) else ():
