@@ -38,7 +38,9 @@ def among(cluster: Bundle, own: Bundle, *, afresh: bool = False) -> Bundle:
             return False
         parent = live.get(manifest.owner_ref) if manifest.owner_ref else None
         top = (parent and parent.owner_ref) or manifest.owner_ref
-        if top not in ours:
+        if top and top.kind == "ReplicaSet" and not parent:  # a dump may leave them out
+            top = top._replace(kind="Deployment", name=top.name.rpartition("-")[0])
+        if top is None or top not in ours:
             return manifest.ref not in ours
         # Its ReplicaSets go, to be made again from our template; it would take theirs for outdated.
         return manifest.kind == "Pod" and top in adopting and top.kind != "CronJob"
