@@ -55,10 +55,13 @@ class Change:
                 groups[_likeness(each.manifest)][each.verb].append(each.manifest.ref)
         for group in groups.values():
             removed, added = group["removes"], group["adds"]
-            if max(len(removed), len(added)) > _MOST_CANDIDATES:
-                pairs = [(old, new) for old in removed for new in added if old.name == new.name]
-            else:
-                pairs = [(old, new) for old in removed for new in added]
+            few = max(len(removed), len(added)) <= _MOST_CANDIDATES
+            pairs = [
+                (old, new)
+                for old in removed
+                for new in added
+                if old.name == new.name or (few and old.namespace == new.namespace)
+            ]
             taken: set[Ref] = set()
             for old, new in sorted(
                 pairs, key=lambda pair: -SequenceMatcher(None, str(pair[0]), str(pair[1])).ratio()

@@ -169,3 +169,9 @@ def test_live_pods_stay_only_if_the_repository_would_make_the_same(bundle, cpu, 
         2,
         {"requests": {"cpu": cpu}},
     )
+
+
+@pytest.mark.parametrize(("name", "renamed"), [("web", True), ("api", False)])
+def test_a_workload_in_another_namespace_is_the_same_only_under_the_same_name(bundle, name, renamed):
+    change = Change(bundle(shop().deployment("web", 2)), bundle(Scene("other", 0).deployment(name, 2)))
+    assert bool(change.renames) is renamed
