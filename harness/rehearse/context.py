@@ -108,7 +108,8 @@ class StepContext:
         """The step found nothing to act on, so it does not count as tested."""
         step = self._judge.step
         self._omit(f"{step} tested nothing: {reason}.")
-        self._report.steps = [each for each in self._report.steps if each != step]
+        if step in self._report.steps:
+            self._report.steps.remove(step)
 
     def _omit(self, sentence: str) -> None:
         if sentence not in self._report.not_covered:

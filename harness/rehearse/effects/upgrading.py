@@ -11,6 +11,7 @@ from harness.kube.nodes import is_unreachable
 from harness.kube.objects import Ref, annotations_of, dig, name_of, uid_of
 from harness.kube.pods import is_ready, node_of
 from harness.model.eviction import is_exempt
+from harness.model.node_filters import Filter
 from harness.patches import Edit
 from harness.providers.sim.nodes import simulated_node
 from harness.rehearse import kinds
@@ -26,6 +27,7 @@ from harness.rehearse.effects.upgrade_strategy import (
 from harness.rehearse.explain.budgets import minimum_of
 from harness.rehearse.explain.edits import patch
 from harness.rehearse.explain.words import Explanation, template_path
+from harness.rehearse.simulation.survey import survey
 from harness.terminal import progress
 from harness.wording import duration, listed
 
@@ -48,6 +50,7 @@ class Upgrader:
         if not nodes:
             context._idle("no node is running")
             return
+        context._judge.reviews.append(self._unless_by_design)
         if strategy.checks_first:
             self._read_protections()
         for pool in pools_of(nodes):
@@ -61,10 +64,27 @@ class Upgrader:
                 for spare in self._successors.values():
                     self._cordon([spare])
                     self._empty([spare])
+        context._judge.reviews.remove(self._unless_by_design)
         context.assume(
             f"{strategy.provider} is played from its documented rules. A new node always comes, and is "
             "like the old one and in its zone; no cluster autoscaler adds more."
         )
+
+    def _unless_by_design(self, finding: Finding) -> Finding | None:
+        """While the upgrade runs. What is still wrong afterwards is judged as usual."""
+        view = self._view
+        pending = [pod for pod in view.unbound.values() if str(self._ref(pod)) == finding.object]
+        if finding.kind == kinds.UNSCHEDULABLE and pending:
+            found = survey(view, pending[0])
+            filters = {failure.filter for failure in found.failures.values()}
+            alone = dig(view.workload(pending[0]), "spec", "replicas") == 1
+            expected = alone and Filter.VOLUME in filters and not found.insufficient
+        else:  # Karpenter does not wait for a pod that tolerates its cordon
+            expected = self._strategy.checks_first and "returns" in finding.figures
+        if not expected:
+            return finding
+        self._context.warn(finding)
+        return None
 
     def _add(self, models: Sequence[Json]) -> None:
         for model in models:

@@ -7,7 +7,7 @@ from harness.kube.objects import name_of
 from harness.rehearse.effects.upgrading import DO_NOT_DISRUPT
 from harness.rehearse.snapshot import outline
 from tests.rehearse.checks import assert_found
-from tests.rehearse.manifests import Scene, write
+from tests.rehearse.manifests import Scene, claims, obj, write
 
 BLOCKED = "drain-blocked Deployment/web"
 FORCED = "budget-broken PodDisruptionBudget/web"
@@ -45,11 +45,14 @@ def test_an_upgrade(rehearse, tmp_path, provider, strict, full_nodes):
         .daemon_set("agent")
         .budget("web", "web", maxUnavailable=1),
         protected(),
+        Scene("disk", 2).stateful_set("db", 1, **claims(storageClassName="zonal")),
+        [obj("StorageClass", "zonal", provisioner="disks", volumeBindingMode="WaitForFirstConsumer")],
     ]
     report = rehearse(write(tmp_path / "in.yaml", *scenes), "--upgrade", provider, "--output", tmp_path)
 
     surges = provider != "openshift" and "max-surge=0" not in provider
     assert_found(report.findings, "strict", strict)
+    assert_found(report.findings, "disk", {})
     assert_found(report.findings, "full", {} if surges else {"unschedulable Deployment/web": ["is out"]})
     if surges:
         held = {BLOCKED: [DO_NOT_DISRUPT, "never upgrades protected-1"]}
