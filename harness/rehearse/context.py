@@ -18,6 +18,7 @@ from harness.rehearse.simulation.bookkeeping import unscalable_pods
 from harness.rehearse.simulation.connection import KINDS, Connection
 from harness.rehearse.simulation.loading import Loader
 from harness.rehearse.simulation.settling import Settler
+from harness.rehearse.simulation.view import order_of
 from harness.rehearse.stand_ins.expansion import names
 from harness.wording import listed
 
@@ -125,7 +126,7 @@ class StepContext:
 
     def _pods_on(self, nodes: Sequence[Json]) -> list[Json]:
         pods = (pod for node in nodes for pod in self._view.pods_on[name_of(node)].values())
-        return [pod for pod in pods if not is_finished(pod)]
+        return sorted((pod for pod in pods if not is_finished(pod)), key=order_of)
 
     def _evict(
         self, nodes: Sequence[Json], among: Callable[[Json], bool] = bool

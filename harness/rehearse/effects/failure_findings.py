@@ -45,7 +45,7 @@ class Failure:
         self._place = zone or name_of(nodes[0])
         self._running = [node for node in context.all("Node") if not is_unreachable(node)]
         self._step = context._judge.step
-        self._healthy = {ref: set(uids) for ref, uids in self._view.healthy.items()}
+        self._healthy = {ref: len(uids) for ref, uids in self._view.healthy.items()}
 
     def review(self, finding: Finding) -> Finding | None:
         if finding.kind == kinds.UNSCHEDULABLE:
@@ -89,7 +89,7 @@ class Failure:
         budget, losses = view.get(ref), view.step_events.losses[ref]
         if not budget or not losses or any(node_of(pod) not in self._names for _, pod in losses):
             return finding
-        before, (owner, pod) = len(self._healthy[ref]), losses[0]
+        before, (owner, pod) = self._healthy[ref], min(losses, key=lambda loss: loss[0])
         domains = {(zone_of if self._zone else name_of)(node) for node in self._running if accepts(node, pod)}
         fair = math.ceil(before / max(len(domains), 1))
         cause = (

@@ -29,7 +29,6 @@ def predict_evictions(context: StepContext, nodes: Sequence[Json]) -> None:
         pods = [
             pod for pod in context._pods_on([node]) if not is_terminating(pod) and not is_placeholder(pod)
         ]
-        pods.sort(key=lambda pod: Ref.of(view.workload(pod)))
         tested |= bool(pods)
         for victim, spared in evictions(pods, int(parse_quantity(node["status"]["allocatable"]["memory"]))):
             lesser = [use.pod for use in spared if priority_of(use.pod) < priority_of(victim.pod)]
