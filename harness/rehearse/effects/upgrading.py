@@ -66,7 +66,7 @@ class Upgrader:
                     self._empty([spare])
         context._judge.reviews.remove(self._unless_by_design)
         context.assume(
-            f"{strategy.provider} is played from its documented rules. A new node always comes, and is "
+            "An upgrade follows its provider's documented rules. A new node always comes, and is "
             "like the old one and in its zone; no cluster autoscaler adds more."
         )
 
