@@ -45,7 +45,10 @@ def job_file(path):
 
 def workflow_steps(path):
     inputs = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
-    (step,) = [step for step in yaml.safe_load(path.read_text()) if "kube-harness" in step["uses"]]
+    steps = yaml.safe_load(path.read_text())
+    if isinstance(steps, dict):  # a whole workflow
+        steps = [step for job in steps["jobs"].values() for step in job["steps"]]
+    (step,) = [step for step in steps if "kube-harness" in step["uses"]]
     assert step["with"].keys() <= inputs.keys()
 
 

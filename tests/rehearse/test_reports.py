@@ -26,7 +26,7 @@ accepted:
 
 def accepting(tmp_path, text, *findings):
     (tmp_path / "known").write_text(text)
-    report = Report(findings=list(findings))
+    report = Report(findings=list(findings), kubernetes="1.34")  # something was played
     apply_accepted(report, read_accepted(tmp_path / "known"))
     return report
 

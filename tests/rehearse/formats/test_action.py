@@ -289,6 +289,11 @@ def run_action(given, skip=()):
     return status, log, context
 
 
+def use_this_environment(tmp_path):
+    (tmp_path / "runner").mkdir()
+    (tmp_path / "runner/kube-harness").symlink_to(sys.prefix)
+
+
 @pytest.mark.live
 @pytest.mark.usefixtures("control_plane_can_run")
 @pytest.mark.parametrize("install", [False, pytest.param(True, marks=pytest.mark.slow)])
@@ -297,8 +302,7 @@ def test_the_manuals_workflow_makes_its_first_comment(github, check_out, tmp_pat
     given = yaml.safe_load(text)["jobs"]["rehearse"]["steps"][1]["with"]
     check_out("merge", "--depth=1")
     if not install:
-        (tmp_path / "runner").mkdir()
-        (tmp_path / "runner/kube-harness").symlink_to(sys.prefix)
+        use_this_environment(tmp_path)
 
     status, log, context = run_action(given, skip=() if install else ["install"])
 
@@ -313,8 +317,13 @@ def test_the_manuals_workflow_makes_its_first_comment(github, check_out, tmp_pat
     assert TOKEN not in written
     assert BASIC not in written
 
-    Path("k8s/budget.yaml").write_text("kind: [")
-    status, log, _ = run_action(given, skip=["install"])
+
+def test_bad_input_fails_the_job_and_says_why(github, check_out, tmp_path):
+    check_out("merge", "--depth=1")
+    use_this_environment(tmp_path)
+    Path("k8s/budget.yaml").write_text(f"{BUDGET}  unclosed: [")
+
+    status, log, _ = run_action({"rehearse": "k8s"}, skip=["install"])
 
     assert status == 2, log
     (body,) = github.bodies()
