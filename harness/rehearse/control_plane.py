@@ -10,15 +10,15 @@ from harness.cluster.webhook_server import serve_webhook
 from harness.errors import HarnessError
 from harness.history import Recorder
 from harness.kube import Api, ApiError, Json
-from harness.kube.builders import manifest
 from harness.polling import wait_until
-from harness.providers import controlplane
+from harness.providers import RunningCluster, controlplane
 from harness.providers.profile import Component, Profile, load_profile
 from harness.providers.profile.patches import composed
 from harness.providers.sim.nodes import NO_HEARTBEATS
 from harness.rehearse.inputs.kinds import minor_of
 from harness.rehearse.inputs.mutating import enabling_flags
 from harness.rehearse.plan import RehearsalPlan
+from harness.rehearse.simulation.barriers import probe_pod
 from harness.rehearse.simulation.callbacks import (
     NOT_ITS_TURN,
     Callbacks,
@@ -26,10 +26,10 @@ from harness.rehearse.simulation.callbacks import (
     webhook_configuration,
 )
 from harness.rehearse.simulation.connection import KINDS, Connection
+from harness.rehearse.simulation.emptying import Emptier
 from harness.rehearse.simulation.kubelets import Kubelets, RunningKubelets
 from harness.rehearse.simulation.scheduler_config import with_tie_breaker
 from harness.rehearse.simulation.turns import SimulatedKubelets
-from harness.rehearse.simulation.view import OWN
 from harness.tools.pins import kubernetes_release
 
 # The garbage collectors would remove pods whose owner or node is not in the input. The rest only cost time.
@@ -43,6 +43,12 @@ _IDLE_CONTROLLERS = (
     "ttl-after-finished",
     "ttl",
     "namespace",
+    "endpoints",
+    "endpointslice",
+    "certificatesigningrequest-approving",
+    "certificatesigningrequest-cleaner",
+    "legacy-serviceaccount-token-cleaner",
+    "validatingadmissionpolicy-status",
 )
 _RATE = 1000
 _CONTROLLER_FLAGS = {
@@ -55,12 +61,40 @@ _CONTROLLER_FLAGS = {
 _SCHEDULER = {"config": {"podInitialBackoffSeconds": 1, "podMaxBackoffSeconds": 1}}
 
 
-@contextmanager
-def start_cluster(plan: RehearsalPlan, history: Path, seed: int) -> Iterator[tuple[Connection, Kubelets]]:
-    provider = plan.provider or ("kind" if controlplane.obstacle() else "sim")
-    profile = _profile(plan, provider)
-    with ExitStack() as stack:
-        callbacks = Callbacks(seed) if provider == "sim" and not plan.live else None
+class ControlPlanes:
+    """Gives an empty cluster as often as it is asked, on the same control plane where it can."""
+
+    def __init__(self, plan: RehearsalPlan) -> None:
+        self._plan = plan
+        self._provider = plan.provider or ("kind" if controlplane.obstacle() else "sim")
+        self._callbacks = Callbacks() if self._provider == "sim" and not plan.live else None
+        self._stack = ExitStack()
+        self._used: tuple[RunningCluster, Api, Emptier | None] | None = None
+
+    @contextmanager
+    def empty_cluster(self, history: Path, seed: int) -> Iterator[tuple[Connection, Kubelets]]:
+        used, self._used = self._used, None
+        if self._callbacks:
+            self._callbacks.start_afresh(seed)
+        if used and used[2] and used[2].can_empty():
+            used[2].empty()
+        else:
+            self.close()
+            used = self._start()
+        (cluster, api, _), live = used, self._plan.live
+        about = {"title": "Rehearsal", "provider": self._provider, "simulated": cluster.simulated or not live}
+        about["kubernetes"] = api.version_text
+        with Recorder(api, history, about=about, kinds=KINDS) as recorder, recorder.follow() as cursor:
+            connection = Connection(api, recorder, cursor, self._callbacks)
+            yield connection, RunningKubelets(connection, cluster) if live else SimulatedKubelets(connection)
+        self._used = used
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _start(self) -> tuple[RunningCluster, Api, Emptier | None]:
+        plan, provider, callbacks, stack = self._plan, self._provider, self._callbacks, self._stack
+        profile = _profile(plan, provider)
         if callbacks:
             profile = _without_chance(profile, stack.enter_context(serve_extender(callbacks)), plan.version)
         cluster = providers.start(
@@ -70,15 +104,12 @@ def start_cluster(plan: RehearsalPlan, history: Path, seed: int) -> Iterator[tup
         api = stack.enter_context(closing(Api(cluster.kubeconfig, cluster.context)))
         if provider == "kind" and not plan.live:
             _remove_real_nodes(api)
-        if callbacks:
-            client = stack.enter_context(serve_webhook(cluster.listen(), callbacks.admit, keep_alive=True))
-            api.create(webhook_configuration(client))
-            wait_until(lambda: _gates_new_pods(api), "the API server to call the rehearsal's webhook")
-        about = {"title": "Rehearsal", "provider": provider, "simulated": cluster.simulated or not plan.live}
-        about["kubernetes"] = api.version_text
-        recorder = stack.enter_context(Recorder(api, history, about=about, kinds=KINDS))
-        connection = Connection(api, recorder, stack.enter_context(recorder.follow()), callbacks)
-        yield connection, RunningKubelets(connection, cluster) if plan.live else SimulatedKubelets(connection)
+        if not callbacks:
+            return cluster, api, None
+        client = stack.enter_context(serve_webhook(cluster.listen(), callbacks.admit, keep_alive=True))
+        api.create(webhook_configuration(client))
+        wait_until(lambda: _gates_new_pods(api), "the API server to call the rehearsal's webhook")
+        return cluster, api, Emptier(cluster, api)
 
 
 def _profile(plan: RehearsalPlan, provider: str) -> Profile:
@@ -111,10 +142,8 @@ def _without_chance(profile: Profile, extender: Json, version: str | None) -> Pr
 
 def _gates_new_pods(api: Api) -> bool:
     """The webhook refuses a pod of this name, ahead of any policy."""
-    pod = manifest("v1", "Pod", OWN, spec={"containers": [{"name": "probe", "image": "none"}]})
-    pod["metadata"]["namespace"] = "default"
     try:
-        api.create(pod, dry_run=True)
+        api.create(probe_pod(), dry_run=True)
     except ApiError as error:
         return NOT_ITS_TURN in error.message
     return False

@@ -124,6 +124,14 @@ class Judge:
                 self._inherited[key] = finding
         self.find(conditions.values())
 
+    def cut_short(self) -> None:
+        """The step will never settle, but what has happened in it is sure."""
+        if self.step != START:
+            self.find([*priorities.explain_preemptions(self._view), *self._lost_pods()])
+        for ref, refusal in sorted(self._store.refusals.items()):
+            why = refusals.explain_refusal(self._view, refusal, 1)
+            self.find([why.finding(kinds.CREATE_REFUSED, ref, "Admission refuses it.", objects=1)])
+
     def conclude(self, *, settled: bool) -> None:
         if settled:
             self._warn_of_strict_budgets()

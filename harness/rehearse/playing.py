@@ -3,10 +3,10 @@
 import copy
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from harness.rehearse.control_plane import start_cluster
+from harness.rehearse.control_plane import ControlPlanes
 from harness.rehearse.findings import Report
 from harness.rehearse.merging import merged, over_placements
 from harness.rehearse.plan import RehearsalPlan
@@ -20,11 +20,12 @@ DEFAULT_SEED = 1
 class Stage:
     """Plays any number of scenarios, none of which can affect another."""
 
-    def __init__(self, plan: RehearsalPlan, scratch: Path) -> None:
+    def __init__(self, plan: RehearsalPlan, scratch: Path, planes: ControlPlanes) -> None:
         self.kubernetes = ""
         self.history = scratch  # of the last `play`: that of its first failure, or else its first
         self._plan = plan
         self._scratch = scratch
+        self._planes = planes
         self._plays = 0
 
     def play(
@@ -57,7 +58,7 @@ class Stage:
             choices, report = due.pop(), copy.deepcopy(notes)
             self._plays += 1
             history = self._scratch / f"history-{self._plays}.jsonl"
-            with start_cluster(self._plan, history, seed) as (connection, kubelets):
+            with self._planes.empty_cluster(history, seed) as (connection, kubelets):
                 report.kubernetes = self.kubernetes = connection.api.version_text
                 rehearsal = Rehearsal(connection, kubelets, report, choices)
                 rehearsal.run(scenario.copy())
@@ -71,5 +72,8 @@ class Stage:
 
 @contextmanager
 def open_stage(plan: RehearsalPlan) -> Iterator[Stage]:
-    with tempfile.TemporaryDirectory(prefix="kube-harness-") as scratch:
-        yield Stage(plan, Path(scratch))
+    with (
+        tempfile.TemporaryDirectory(prefix="kube-harness-") as scratch,
+        closing(ControlPlanes(plan)) as planes,
+    ):
+        yield Stage(plan, Path(scratch), planes)

@@ -71,6 +71,8 @@ class Rehearsal:
             self._report.unsettled = f"The {error}."
         except Inconclusive as error:
             self._report.unsettled = f"The cluster did not settle after {self._judge.step}: {error}."
+        if self._report.unsettled:
+            self._judge.cut_short()
         self._judge.conclude(settled=not self._report.unsettled)
         for findings in (self._report.findings, self._report.warnings):
             findings[:] = map(self._repeatable, map(self._naming_alternatives, findings))

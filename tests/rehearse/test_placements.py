@@ -2,18 +2,22 @@
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, Inconclusive
 from harness.findings import Finding
-from harness.rehearse import kinds
+from harness.rehearse import kinds, run
 from harness.rehearse.findings import Report
 from harness.rehearse.formats import render
 from harness.rehearse.merging import merged, over_placements
 from harness.rehearse.plan import parse_plan
+from harness.rehearse.playing import open_stage
+from harness.rehearse.reading import read_inputs
+from harness.rehearse.scenario import Scenario
 from harness.rehearse.simulation.callbacks import Callbacks
 from harness.rehearse.simulation.chance import masked
 from harness.rehearse.simulation.scheduler_config import with_tie_breaker
+from harness.rehearse.simulation.settling import Settler
 from tests.rehearse.checks import live, slow
-from tests.rehearse.manifests import Scene, priority_class, write
+from tests.rehearse.manifests import Scene, claims, obj, priority_class, write
 
 
 def marked(marks):
@@ -124,3 +128,54 @@ def test_only_random_names_are_masked():
 def test_a_bad_number_is_refused(word):
     with pytest.raises(HarnessError, match="give a whole number"):
         parse_plan(["in.yaml", word])
+
+
+@marked(live)
+def test_a_play_leaves_nothing_for_the_next_on_the_same_control_plane(tmp_path, capsys):
+    def scenario(name, *groups):
+        plan = parse_plan([str(write(tmp_path / name, *groups))])
+        return Scenario(read_inputs(plan, Report()).head)
+
+    restricted = {"pod-security.kubernetes.io/enforce": "restricted"}
+    untidy = Scene("shop", 2).deployment("web", 3, "1").stateful_set("db", 1, **claims()).job("once")
+    others = [priority_class("usual", 5, globalDefault=True), obj("Namespace", "default", labels=restricted)]
+    probe = scenario(
+        "probe.yaml",
+        Scene("shop", 1).deployment("web", 3, "1").budget("db", "db", minAvailable=1),
+        Scene("default", 1).deployment("app", 1).deployment("api", 1, pod={"priorityClassName": "usual"}),
+    )
+    with open_stage(parse_plan(["unused"])) as stage:
+        before = stage.play(probe)
+        stage.play(scenario("untidy.yaml", untidy, others))
+        assert stage.play(probe) == before
+    assert len(before.findings) == 3
+    assert capsys.readouterr().err.count("Starting ") == 1
+
+
+@marked(slow)
+def test_what_would_wait_for_ever_still_ends_in_a_verdict(rehearse, tmp_path):
+    scene = Scene("shop", 2).deployment("gated", 2, pod={"schedulingGates": [{"name": "example.com/never"}]})
+    scene.deployment("foreign", 2, pod={"schedulerName": "nobody"})
+    scene.deployment("slow", 2, minReadySeconds=10**8, progressDeadlineSeconds=10**9)
+    scene.stateful_set("db", 1, **claims(storageClassName="none", selector={"matchLabels": {"no": "such"}}))
+    scene.job("fragile", backoffLimit=0).job("stubborn", backoffLimit=10**6).pod("held")
+    scene.objects[-1]["metadata"]["finalizers"] = ["example.com/never"]
+    report = rehearse(write(tmp_path / "in.yaml", scene), "--rollout", "all", "--drain", "all")
+    assert {kinds.JOB_FAILED, kinds.POD_LOST} <= {each.kind for each in report.findings}
+
+
+@marked(slow)
+def test_a_step_that_never_settles_still_shows_what_it_did(tmp_path, monkeypatch):
+    settle = Settler.settle
+
+    def restless(self, **options):
+        settle(self, **options)
+        if self._view.step_events.departed:
+            raise Inconclusive("gave up waiting for a test")
+
+    monkeypatch.setattr(Settler, "settle", restless)
+    report = run.rehearse(
+        parse_plan([str(write(tmp_path / "in.yaml", Scene("shop", 1).pod("bare"))), "--lose", "shop-1"])
+    )
+    assert "waiting for a test" in report.unsettled
+    assert [each.kind for each in report.findings] == [kinds.POD_LOST]

@@ -27,6 +27,12 @@ def service_account(namespace: str, name: str) -> Json:
     return {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": namespace}}
 
 
+def probe_pod(**spec: object) -> Json:
+    """For dry runs in a cluster that has nothing of ours yet."""
+    pod = manifest("v1", "Pod", OWN, spec={"containers": [{"name": "probe", "image": "none"}], **spec})
+    return pod | {"metadata": {"name": OWN, "namespace": "default"}}
+
+
 class Barriers:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection

@@ -36,6 +36,9 @@ class Callbacks:
     may_create: frozenset[str] = frozenset()  # controllers, by uid
     has_quota: Callable[[str], bool] = lambda _: False
 
+    def start_afresh(self, seed: int) -> None:
+        vars(self).update(vars(Callbacks(seed)))
+
     def filter(self, question: Json) -> Json:
         """A pod that was turned down may be tried again at any moment. It binds only in its turn."""
         pod, fitting = question["Pod"], question["NodeNames"]

@@ -33,13 +33,10 @@ class Queues:
         self._nodes_known = 0  # the changes to nodes that the scheduler is known to have seen
         self._tried = -1  # the changes against which it has tried every waiting pod
 
-    def holds_creator(self, workload: Ref, controller: Json) -> bool:
-        """Whether a controller that lacks pods has to wait for its workload's turn. If so, it is queued."""
-        callbacks, namespace = self._callbacks, workload.namespace
-        may = controller["kind"] == "Deployment" or uid_of(controller) in callbacks.may_create
-        if waits := callbacks.has_quota(namespace) and not may:
-            self.creators.setdefault(workload, []).append(controller)
-        return waits
+    def holds_creator(self, controller: Json) -> bool:
+        """Whether a controller that lacks pods has to wait for its workload's turn."""
+        may = controller["kind"] == "Deployment" or uid_of(controller) in self._callbacks.may_create
+        return self._callbacks.has_quota(namespace_of(controller) or "") and not may
 
     def holds(self, pod: Json) -> bool:
         return _is_gated(pod) or (_was_turned_back(pod) and not self.is_binding(pod))

@@ -44,6 +44,7 @@ class Settler:
         self._connection = connection
         self._view = connection.view
         self._nudges = count(1)
+        self._ever_refused: set[Ref] = set()  # such a workload gets a turn only if it would be of use
 
     def settle(self, *, last: bool = True) -> None:
         """With `last`, also prove that no watch lags, which costs a listing of every kind."""
@@ -116,8 +117,8 @@ class Settler:
         pods, waited = self._pod_count(), time.monotonic() - began
         if pods > 2 * MAX_PODS:
             raise Inconclusive(f"the controllers have made more than {2 * MAX_PODS:,} pods")
-        if waited > scaled(TIMEOUT_SECONDS + _SECONDS_PER_POD * pods):
-            raise Inconclusive(f"gave up after {waited:.0f}s of waiting for {wait.what}")
+        if waited > (limit := scaled(TIMEOUT_SECONDS + _SECONDS_PER_POD * pods)):
+            raise Inconclusive(f"gave up after {limit:.0f}s of waiting for {wait.what}")
 
     def _waits(self, *, quiet: bool) -> Iterator[Wait]:
         view = self._view
@@ -165,12 +166,19 @@ class Settler:
         if status.busy:
             return Wait(f"the controller of {ref} to finish", workload)
         for controller, missing in status.lacking:
-            if self.queues.holds_creator(ref, controller):
-                continue
-            worth_asking = quiet or uid_of(controller) in self._view.failed_to_create
+            held = self.queues.holds_creator(controller)
+            worth_asking = (
+                ref in self._ever_refused
+                if held
+                else quiet or uid_of(controller) in self._view.failed_to_create
+            )
             refusal = worth_asking and refusal_of(self._connection.api, self._view, controller, missing)
+            if not refusal and held:
+                self.queues.creators.setdefault(ref, []).append(controller)
+                continue
             if not refusal:
                 return Wait(f"{ref} to create a pod", controller)
+            self._ever_refused.add(ref)
             self.refusals[ref] = refusal
             if any(self._view.workload(pod) is workload for pod in self._view.terminating.values()):
                 self.delayed[ref] = refusal
