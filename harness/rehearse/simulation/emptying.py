@@ -45,8 +45,8 @@ class Emptier:
         """The scheduler and the controllers are restarted, so none of their caches or queues is left."""
         for component in _RESTARTED:
             self._cluster.set_component(component, running=False)
-        for namespace in {namespace_of(event) for event in self._listed(self._api.resource("Event"))}:
-            self._api.delete_all("Event", namespace)
+        for home in {namespace_of(event) for event in self._listed(self._api.resource("Event"))}:
+            self._api.delete_all("Event", home)
         wait_until(self._sweep, "the cluster to be emptied")
         for namespace in self._api.list("Namespace"):
             original = self._original[uid_of(namespace)]["metadata"]

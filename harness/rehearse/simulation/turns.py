@@ -66,7 +66,7 @@ class SimulatedKubelets(Kubelets):
         """Pods that have preempted get their nodes one node at a time, or they would race for the first."""
         nominated = {dig(pod, "status", "nominatedNodeName") for pod in self._view.unbound.values()}
         stoppable = self._stoppable()
-        first = min(nominated & set(map(node_of, stoppable)), default=None)
+        first = min(filter(None, nominated & set(map(node_of, stoppable))), default=None)
         return [pod for pod in stoppable if first in (None, node_of(pod))]
 
     def _starting(self) -> list[Json]:
