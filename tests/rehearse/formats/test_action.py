@@ -327,4 +327,4 @@ def test_bad_input_fails_the_job_and_says_why(github, check_out, tmp_path):
 
     assert status == 2, log
     (body,) = github.bodies()
-    assert re.search(r"No verdict\s+k8s/budget.yaml", body)
+    assert re.search(r"No verdict\s+`k8s/budget.yaml:9:` not valid YAML", body)
