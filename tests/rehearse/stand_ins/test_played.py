@@ -112,6 +112,8 @@ def test_budgets_of_operators_and_pods_of_dumps_in_a_drain(tmp_path):
     assert not report.unsettled
     assert_found(report.findings, "single", {"drain-blocked Cluster/db": ["spec.instances", "enablePDB"]})
     assert_found(report.findings, "dump", {"drain-blocked Cache/hot": ["maxUnavailable 0 of 2"]})
+    for sound in ("grown", "unguarded", "pair"):
+        assert_found(report.findings, sound, {})
     assert len(report.findings) == 2, report.findings
     assert "operator of Cluster db" in report.skipped["pair/PodDisruptionBudget/own"]
 
