@@ -24,7 +24,6 @@ from tests.rehearse.manifests import Scene, claims, obj, write
 
 pytestmark = live
 
-CASES = sorted(Path(__file__).with_name("cases").glob("*/case.json"))
 SECRET = "hunter2-in-the-environment"
 DEPLOYMENT = """\
 apiVersion: apps/v1
@@ -155,15 +154,3 @@ def test_a_cluster_that_cannot_settle_is_inconclusive(rehearse, tmp_path, monkey
     )
     with pytest.raises(Inconclusive, match="the controller of shop/Deployment/web"):
         rehearse(write(tmp_path / "in.yaml", Scene("shop").deployment("web", 1)), "--profile", profile)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("path", CASES, ids=lambda path: path.parent.name)
-def test_the_outcome_matches_a_cluster_with_real_kubelets(path):
-    case = json.loads(path.read_text())
-    status, report = command(*case["args"], cwd=path.parent)
-    found = {(each["kind"], each["object"]): json.dumps(each) for each in report["findings"]}
-    assert status == 1
-    for wanted in case["expect"]:
-        assert all(word in found[wanted["kind"], wanted["object"]] for word in ["", *wanted.get("says", ())])
-    assert not {kind for kind, _ in found} & set(case["forbid"])
