@@ -67,7 +67,7 @@ def acceptances_in(entries: Iterable[Document]) -> list[Acceptance]:
 def annotated(bundle: Bundle, *, strict: bool = True) -> list[Acceptance]:
     """What objects accept for themselves. Unless `strict`, an annotation with no reason is passed over."""
     acceptances = []
-    for manifest in bundle.built_in:
+    for manifest in (*bundle.built_in, *bundle.custom):
         annotations = dig(manifest.document.value, "metadata", "annotations") or {}
         # A Deployment's controller copies its annotations to its ReplicaSets.
         for key in (key for key in annotations if key.startswith(ANNOTATION) and not manifest.owner):

@@ -59,6 +59,7 @@ class Judge:
         self._minimums: dict[Ref, tuple[int, int]] = {}  # and the healthy pods, as the step began
         self._usage: dict[Ref, Amounts] = {}
         self._before: dict[Ref, Json] = {}  # the workloads, as the step began
+        self._had_a_node: set[Ref] = set()  # DaemonSets
 
     def learn(self, bundle: Bundle) -> None:
         self.written |= {manifest.ref: manifest for manifest in bundle.built_in}
@@ -79,6 +80,7 @@ class Judge:
     def start_over(self) -> None:
         """What has been seen so far belongs to the base, which is judged in a run of its own."""
         self._findings, self._warnings, self._inherited = {}, {}, {}
+        self._had_a_node = set()
         self.begin(self.step)
 
     def begin(self, step: str) -> None:
@@ -108,6 +110,10 @@ class Judge:
                     self.warn(outage)
         self._warn_of_delays()
         self._judge_resets_and_spread()
+        daemons = self._view.all("DaemonSet")
+        self._had_a_node |= {
+            Ref.of(each) for each in daemons if dig(each, "status", "desiredNumberScheduled")
+        }
 
         conditions = {finding.key: finding for finding in self._unless_by_design(self._conditions())}
         if self.step == SYNC:
@@ -135,6 +141,11 @@ class Judge:
     def conclude(self, *, settled: bool) -> None:
         if settled:
             self._warn_of_strict_budgets()
+            for ref in sorted(set(map(Ref.of, self._view.all("DaemonSet"))) - self._had_a_node):
+                if ref in self.written and not self.written[ref].dumped:
+                    self._report.skipped[str(ref)] = (
+                        "no node suits its selector and tolerations, so no pod ran"
+                    )
             for warning in storage.storage_warnings(self._view, self._settler.volumes.classes):
                 self.warn(warning)
         if self._settler.volumes.classless:

@@ -29,6 +29,13 @@ class Difference:
     def verb(self) -> str:
         return "removes" if not self.after else "changes" if self.before else "adds"
 
+    @property
+    def lost_keys(self) -> set[str]:
+        """Of a ConfigMap or a Secret that stays."""
+        if not (self.before and self.after and self.after.kind in ("ConfigMap", "Secret")):
+            return set()
+        return _keys_of(self.before) - _keys_of(self.after)
+
 
 class Change:
     def __init__(self, base: Bundle, head: Bundle) -> None:
@@ -87,6 +94,11 @@ def _content(manifest: Manifest | None) -> object:
         return None
     hidden = [manifest.document.value.get(key) for key in ("data", "stringData")]
     return manifest.body, hidden, manifest.kind == "Node" and manifest.status
+
+
+def _keys_of(manifest: Manifest) -> set[str]:
+    parts = (manifest.document.value.get(key) for key in ("data", "stringData", "binaryData"))
+    return {str(key) for part in parts if isinstance(part, dict) for key in part}
 
 
 def _likeness(manifest: Manifest) -> str:

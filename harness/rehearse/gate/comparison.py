@@ -1,16 +1,16 @@
 """Which findings are the change's own."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from harness.findings import START, SYNC, Finding
-from harness.kube.objects import dig
+from harness.kube.objects import Json, dig
 from harness.kube.selectors import selects
 from harness.rehearse import kinds
 from harness.rehearse.figures import worst_of
 from harness.rehearse.findings import Report
 from harness.rehearse.gate.change import Change, containers_in
-from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, template_labels, template_of
+from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_labels, template_of
 from harness.wording import listed
 
 _PLACING = ("affinity", "topologySpreadConstraints", "nodeSelector", "tolerations", "nodeName")
@@ -29,6 +29,9 @@ def compare(report: Report, base: Report, change: Change, never_excused: set[str
         old = before.get(finding.key) or (warned.get(finding.key) if finding.kind == kinds.OUTAGE else None)
         if finding.object in never_excused:
             failing.append(finding)
+        elif old and finding.kind == kinds.ROLLOUT_STUCK and finding.step == SYNC != old.step:
+            remark = "The base would stick too, if it were rolled out; this change does roll it out."
+            failing.append(replace(finding, cause=f"{finding.cause} {remark}"))
         elif old and not finding.is_worse_than(old):
             report.existing.append(finding)
         elif _is_by_chance(finding, as_exposed):
@@ -98,6 +101,7 @@ def _exposures(bundle: Bundle) -> dict[str, object]:
         str((workload.maker or workload).ref): (
             workload.spec.get("replicas"),
             [dig(template_of(workload.body), "spec", key) for key in _PLACING],
+            [selects(each, template_labels(workload.body)) for each in _selectors_in(workload)],
             [dig(each, "resources", "requests") for each in containers_in(workload.body)],
             [
                 (each.spec.get("minAvailable"), each.spec.get("maxUnavailable"))
@@ -114,3 +118,12 @@ def _exposures(bundle: Bundle) -> dict[str, object]:
         )
         for workload in bundle.of(*WORKLOADS)
     }
+
+
+def _selectors_in(workload: Manifest) -> Iterator[Json]:
+    """Those of its placement rules, which keep its pods apart only while they match them."""
+    spec = template_of(workload.body).get("spec")
+    terms = dig(spec, "topologySpreadConstraints") or []
+    for rules in (dig(spec, "affinity", "podAntiAffinity") or {}).values():
+        terms = [*terms, *(each.get("podAffinityTerm", each) for each in rules)]
+    return (each["labelSelector"] for each in terms if "labelSelector" in each)

@@ -10,8 +10,9 @@ from harness.rehearse.findings import Report
 from harness.rehearse.gate.change import Change, Difference
 from harness.rehearse.inputs.adaptation import WEBHOOKS
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_labels
-from harness.rehearse.inputs.sources import NO_OBJECT
-from harness.rehearse.stand_ins.inert import may_affect_pods
+from harness.rehearse.inputs.sources import NO_OBJECT, UNRENDERED_TEMPLATE
+from harness.rehearse.inputs.tree import TEMPLATES
+from harness.rehearse.stand_ins.inert import defines_inert, may_affect_pods, owned_secret
 from harness.wording import counted, listed
 
 # Built-in kinds that no controller, scheduler or admission plugin reads to decide about a pod.
@@ -20,7 +21,7 @@ _INERT = """
     Endpoints Event FlowSchema Ingress IngressClass Lease NetworkPolicy PodTemplate
     PriorityLevelConfiguration Role RoleBinding
 """
-_USED_BY_PODS = ("ConfigMap", "Secret", "Service", "ServiceAccount")
+_USED_BY_PODS = ("ConfigMap", "Secret", "Service", "ServiceAccount", "ExternalSecret", "SealedSecret")
 _NOT_LOADED = ("CSIDriver", "CSINode", "CSIStorageCapacity", "DeviceClass", "VolumeAttributesClass")
 _RELEASES = ("HelmRelease", "HelmChart", "Application", "ApplicationSet", "Kustomization")
 _UNRENDERED = "a release that is not rendered; pipe in what it renders to"
@@ -53,7 +54,9 @@ class Coverage:
             self._sort(each)
         for name in files:
             reason = notes.skipped.get(name, NO_OBJECT)
-            if self._releases or "values" in PurePath(name).name.lower():
+            if name.lower().endswith(TEMPLATES) or PurePath(name).stem == "helmfile":
+                self._untested[name] = UNRENDERED_TEMPLATE
+            elif self._releases or "values" in PurePath(name).name.lower():
                 self._untested[name] = "it may hold values for a release that is not rendered with it"
             elif reason != NO_OBJECT:
                 self._untested[name] = reason
@@ -64,7 +67,9 @@ class Coverage:
         """After the play, if there is one. Returns why the change is untested, if it is."""
         tested, untested, inert = [], dict(self._untested), list(self._inert)
         for each in self.played:
-            name = str(each.manifest.ref)
+            name, maker = str(each.manifest.ref), each.manifest.maker
+            if each.manifest in self._stood_in or (maker and str(maker.ref) in self._untested):
+                continue
             if (
                 name in report.skipped
                 and each.manifest.kind not in (*WEBHOOKS, "HorizontalPodAutoscaler")
@@ -79,6 +84,7 @@ class Coverage:
                 inert.append(name)
             else:
                 untested[name] = "no pod that it applies to is in the input"
+        alike = self._sort_resources(tested, untested, report)
         report.covered += self._summary(tested)
         if inert:
             report.covered.append(
@@ -88,7 +94,10 @@ class Coverage:
             report.covered.append("The change alters no Kubernetes object in the paths that were given.")
         standing = len(report.not_covered)
         report.not_covered += _by_reason("Changed, but not tested", untested)
-        report.not_covered += _caveats(each.after for each in tested if each.after)
+        report.not_covered += _caveats((each.after for each in tested if each.after), report)
+        report.not_covered += _by_reason(
+            "Changed only in fields that are not played", dict.fromkeys(alike, "its stand-in makes the same")
+        )
         if self._strays:
             report.not_covered.append(f"Changed, and not for Kubernetes: {listed(self._strays, most=_MOST)}.")
         report.change_has_gaps |= len(report.not_covered) > standing
@@ -96,6 +105,27 @@ class Coverage:
         if untested and all(each.manifest.kind in _USED_BY_PODS for each in tested):
             return f"Nothing in the change that may affect pods could be tested: {listed(untested)}."
         return None
+
+    def _sort_resources(
+        self, tested: list[Difference], untested: dict[str, str], report: Report
+    ) -> list[str]:
+        """Each is tested through what its stand-in makes. Returns those of which it makes the same."""
+        resources = {each.manifest.ref: each for each in self.played if each.manifest in self._stood_in}
+        made = [(maker.ref, each) for each in self.played if (maker := each.manifest.maker)]
+        alike = []
+        for ref, resource in resources.items():
+            # One may feed another's stand-in, as a Kafka does its pools'.
+            own = [each for maker, each in made if maker == ref] or [
+                each for maker, each in made if maker.namespace == ref.namespace and maker not in resources
+            ]
+            reasons = [untested.pop(name) for each in own if (name := str(each.manifest.ref)) in untested]
+            if any(each in tested for each in own):
+                tested.append(resource)
+            elif reasons or (reasons := _gaps(ref, report)):
+                untested[str(ref)] = reasons[0]
+            else:
+                alike.append(str(ref))
+        return alike
 
     def _summary(self, tested: list[Difference]) -> Iterator[str]:
         renames = self._change.renames
@@ -115,6 +145,12 @@ class Coverage:
             self.played.append(difference)
         elif self._feeds_a_release(manifest):
             self._untested[name] = "it holds values for a release that is not rendered"
+        elif difference.lost_keys or _loses_a_secret(difference):
+            self.played.append(difference)
+        elif manifest.kind == "CustomResourceDefinition" and not (
+            difference.after or defines_inert(manifest)
+        ):
+            self._untested[name] = "removing it deletes every resource of its kind, and any pods of theirs"
         elif manifest in self._custom and not may_affect_pods(manifest):
             self._inert.append(name)
         elif not self._change.is_built_in(difference):
@@ -195,6 +231,17 @@ def changed_files(change: Change, added_or_edited: Sequence[str]) -> list[str]:
     return [*added_or_edited, *(name for name in gone if PurePath(name).name not in names)]
 
 
+def _loses_a_secret(difference: Difference) -> bool:
+    before, after = (each and owned_secret(each) for each in (difference.before, difference.after))
+    return bool(before) and before != after
+
+
+def _gaps(ref: Ref, report: Report) -> list[str]:
+    """The parts of one object that are skipped."""
+    parts = (name.removesuffix(f" of {ref}") for name in report.skipped if name.endswith(f" of {ref}"))
+    return [f"not played: {names}"] if (names := listed(parts)) else []
+
+
 def _why_unplayed(manifest: Manifest) -> str:
     if manifest.kind in _RELEASES:
         return _UNRENDERED
@@ -209,11 +256,13 @@ def _by_reason(lead: str, reasons: dict[str, str]) -> Iterator[str]:
         yield f"{lead}: {listed(names, most=_MOST)} ({reason})."
 
 
-def _caveats(tested: Iterable[Manifest]) -> Iterator[str]:
+def _caveats(tested: Iterable[Manifest], report: Report) -> Iterator[str]:
     reasons = {}
     for each in tested:
         if each.kind in WEBHOOKS:
             reasons[str(each.ref)] = "checked for a deadlock, but never called"
         elif each.kind == "CronJob":
             reasons[str(each.ref)] = "unless a step fires it, its pods are only dry-run through admission"
+        elif gaps := _gaps(each.ref, report):
+            reasons[str(each.ref)] = gaps[0]
     return _by_reason("Tested in part", reasons)

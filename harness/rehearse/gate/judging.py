@@ -5,16 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import HarnessError
+from harness.findings import SYNC
 from harness.kube.objects import Ref, dig
+from harness.kube.selectors import selects
 from harness.rehearse import kinds
-from harness.rehearse.figures import at_rest
+from harness.rehearse.figures import at_rest, worst_of
 from harness.rehearse.findings import Report
 from harness.rehearse.gate import coverage
 from harness.rehearse.gate.change import Change
 from harness.rehearse.gate.comparison import compare
 from harness.rehearse.gate.sync import Sync
 from harness.rehearse.gate.tenants import among, names_in
-from harness.rehearse.inputs.manifest import Bundle, Manifest
+from harness.rehearse.inputs import mutating
+from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_labels, template_of
 from harness.rehearse.nodes import Pool
 from harness.rehearse.playing import Stage
 from harness.rehearse.reading import Inputs
@@ -22,7 +25,11 @@ from harness.rehearse.scenario import Scenario, sharing_nodes
 from harness.terminal import progress
 
 # Running pods do not feel a change to these, so the sync cannot show what it does to a new one.
-_FELT_LATER = ("Node", "ResourceQuota", "RuntimeClass", "StorageClass", "PersistentVolume")
+_FELT_LATER = (
+    *("Node", "ResourceQuota", "LimitRange", "RuntimeClass", "StorageClass", "PersistentVolume"),
+    *(mutating.POLICY, mutating.BINDING),
+)
+_BESIDE = ("spec", "affinity", "podAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
 
 
 class Gate:
@@ -60,12 +67,15 @@ class Gate:
         self, report: Report, onto_cluster: Change | None, changed: set[str] | None = None
     ) -> Report:
         inputs = self._inputs
-        coverage.describe_state(report, [inputs.head, *(each for _, each in inputs.script)], changed or set())
+        bundles = [inputs.head, *(each for _, each in inputs.script)]
+        coverage.describe_state(report, bundles, changed or set())
         if onto_cluster:
-            self.untested = coverage.Coverage(onto_cluster, inputs.cluster, (), report).describe(Report())
+            touched = coverage.Coverage(onto_cluster, inputs.cluster, (), report)
+            self.untested = touched.describe(Report(skipped=report.skipped))
         if inputs.cluster:
             report.covered.append("The cluster's nodes and other tenants were played with it.")
-        if not report.workloads and changed is None:
+        own = {str(each.ref) for bundle in bundles for each in bundle.of(*WORKLOADS)}
+        if changed is None and (not report.workloads or (own and own <= report.skipped.keys())):
             self.untested = "The input has no workload that can be rehearsed, so nothing was tested."
         return report
 
@@ -98,7 +108,8 @@ class Gate:
             return self._play_alone()
         progress("Playing the change")
         report = self._play(after)
-        if not report.unsettled and any(_is_felt_later(each.manifest) for each in change.differences):
+        felt_later = any(_is_felt_later(each.manifest) for each in change.differences)
+        if not report.unsettled and (felt_later or _loses_a_neighbour(change)):
             self._install_afresh(report, after)
         self._compare(report, old, change, set())
         report.covered.insert(
@@ -125,12 +136,13 @@ class Gate:
         start = among(cluster, head, afresh=True) if cluster else head
         fresh = self._stage.play(replace(after, start=start, script=()))
         report.unsettled = fresh.unsettled
-        known = {each.key for each in report.findings}
-        report.findings += [
-            at_rest(each).during("Once its pods must be made anew")
-            for each in fresh.findings
-            if each.kind in (kinds.UNSCHEDULABLE, kinds.CREATE_REFUSED) and each.key not in known
-        ]
+        known = {each.key: each for each in report.findings}
+        for each in fresh.findings:
+            seen = known.get(each.key)
+            if each.kind in (kinds.UNSCHEDULABLE, kinds.CREATE_REFUSED) and not (seen and seen.step == SYNC):
+                anew = at_rest(each).during("Once its pods must be made anew")
+                known[each.key] = worst_of(seen or anew, anew, reword=True)
+        report.findings = list(known.values())
         report.covered.append("Played: installing the changed state afresh.")
 
     def _compare(self, report: Report, old: Report, change: Change, never_excused: set[str]) -> None:
@@ -161,3 +173,19 @@ def _is_felt_later(manifest: Manifest) -> bool:
     strategy = dig(manifest.body, "spec", "updateStrategy")
     held = dig(manifest.body, "spec", "paused") or dig(strategy, "rollingUpdate", "partition")
     return manifest.kind in _FELT_LATER or bool(held) or dig(strategy, "type") == "OnDelete"
+
+
+def _loses_a_neighbour(change: Change) -> bool:
+    """Whether pods go, or lose their labels, that a workload must be placed beside."""
+    selectors = [
+        term.get("labelSelector")
+        for each in change.head.of(*WORKLOADS)
+        for term in dig(template_of(each.body), *_BESIDE) or ()
+    ]
+    return any(
+        selects(selector, template_labels(each.before.body))
+        and not (each.after and selects(selector, template_labels(each.after.body)))
+        for each in change.differences
+        if each.before and each.before.kind in WORKLOADS
+        for selector in selectors
+    )

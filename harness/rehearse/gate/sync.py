@@ -10,10 +10,11 @@ from harness.kube.objects import Ref, dig, labels_of
 from harness.kube.quantity import parse_quantity
 from harness.kube.transport import ignoring
 from harness.rehearse.context import StepContext
-from harness.rehearse.explain.removals import explain_removals
+from harness.rehearse.explain.removals import explain_lost_keys, explain_removals
 from harness.rehearse.gate.change import Change
 from harness.rehearse.inputs.adaptation import autoscaler_bounds
-from harness.rehearse.inputs.manifest import WORKLOADS, Manifest
+from harness.rehearse.inputs.manifest import SCALABLE, WORKLOADS, Manifest
+from harness.rehearse.stand_ins.inert import may_affect_pods, may_provide, owned_secret
 from harness.rehearse.steps.step import Step
 from harness.wording import listed
 
@@ -38,9 +39,10 @@ class Sync(Step):
         self._others = others
         self._applied = change.refs("adds", "changes") if change else set()
         self._removed = change.refs("removes") if change else set()
-        self._touches_operators = change is not None and any(
-            each.after and not change.is_built_in(each) for each in change.differences
-        )
+        differences = change.differences if change else []
+        self._lost_keys = {each.manifest.ref: each.lost_keys for each in differences}
+        self._lost_secrets = _secrets_lost_in(change) if change else []
+        self._operators = _operators_in(change) if change else []
 
     def __str__(self) -> str:
         return SYNC
@@ -48,7 +50,7 @@ class Sync(Step):
     def play(self, context: StepContext) -> None:
         judge, store = context._judge, context._loader.store
         judge.other_side = self._others
-        if not (self._applied or self._removed):
+        if not (self._applied or self._removed or self._lost_secrets):
             judge.start_over()
             return
         head = context._bundle
@@ -71,6 +73,8 @@ class Sync(Step):
 
         for manifest in applied:
             _drop_removed_labels(context, manifest)
+            if manifest.ref not in bounds and manifest.ref not in store.autoscaled:
+                _drop_removed_replicas(context, manifest)
         applied = [each for each in applied if not _only_grows(context, each)]
         judge.learn(head)
         store.syncing = True
@@ -80,8 +84,34 @@ class Sync(Step):
             context.drain(node)
             context.delete(node)
         staying = list(judge.written.values())
-        for finding, certain in explain_removals(removed, staying, may_be_made=self._touches_operators):
+        lost = [*(each.ref for each in removed), *self._lost_secrets]
+        for finding, certain in explain_removals(lost, staying, self._operators):
             (context.report if certain else context.warn)(finding)
+        for finding in explain_lost_keys(self._lost_keys, staying):
+            context.report(finding)
+
+
+def _operators_in(change: Change) -> list[Manifest]:
+    """The resources that may take over what is removed. One with a stand-in can only if it is new."""
+    return [
+        each.after
+        for each in change.differences
+        if each.after
+        and not change.is_built_in(each)
+        and not (each.before and each.after in change.head.stood_in)
+    ]
+
+
+def _secrets_lost_in(change: Change) -> list[Ref]:
+    """Those that go with the resource that made them, and that nothing takes the place of."""
+    written = {each.ref for each in change.head.of("Secret")}
+    makers = [each for each in change.head.custom if not may_affect_pods(each)]
+    earlier = (each.before for each in change.differences if each.before and not _says(each.before, _KEEP))
+    return [
+        secret
+        for secret in filter(None, map(owned_secret, earlier))
+        if secret not in written and not any(may_provide(each, secret) for each in makers)
+    ]
 
 
 def _says(manifest: Manifest, marks: Mapping[str, str]) -> bool:
@@ -149,6 +179,15 @@ def _drop_removed_labels(context: StepContext, manifest: Manifest) -> None:
         written = dig(before.document.value, "metadata", "labels") or {}
         if dropped := written.keys() - labels_of(manifest.body).keys():
             context._connection.patch(manifest.body, {"metadata": {"labels": dict.fromkeys(dropped)}})
+
+
+def _drop_removed_replicas(context: StepContext, manifest: Manifest) -> None:
+    """A field that was applied, and no longer is, goes back to its default."""
+    before = context._judge.written.get(manifest.ref)
+    written = dig(before.document.value, "spec", "replicas") if before and not before.dumped else None
+    if manifest.kind in SCALABLE and written not in (None, 1) and "replicas" not in manifest.spec:
+        manifest.spec["replicas"] = 1
+        context.assume(f"The change removes the replicas of {manifest.ref}, which resets them to 1.")
 
 
 def _only_grows(context: StepContext, claim: Manifest) -> bool:

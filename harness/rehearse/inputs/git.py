@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path, PurePosixPath
 
 from harness.errors import HarnessError
-from harness.rehearse.inputs.tree import SUFFIXES, Tree, real
+from harness.rehearse.inputs.tree import SUFFIXES, TEMPLATES, Tree, real
 
 _LINK, _SUBMODULE = "120000", "160000"
 _FETCH = "`git fetch --unshallow origin`, or `fetch-depth: 0` for actions/checkout"
@@ -48,7 +48,7 @@ class Commit(Tree):
         if name in self._unwritten:
             self._write([name])
         elif target.is_dir():
-            wanted = ("",) if whole else (*SUFFIXES, "kustomization")
+            wanted = ("",) if whole else (*SUFFIXES, *TEMPLATES, "kustomization")
             self._write([each for each in self._unwritten if each.startswith(below) and _ends(each, wanted)])
         return target
 

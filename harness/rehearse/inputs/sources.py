@@ -21,11 +21,12 @@ from harness.rehearse.inputs.kustomize import Kustomization
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle
 from harness.rehearse.inputs.recognition import is_configuration, is_manifest, looks_like_manifest
 from harness.rehearse.inputs.renderer import staging
-from harness.rehearse.inputs.tree import SUFFIXES, Tree, real
+from harness.rehearse.inputs.tree import SUFFIXES, TEMPLATES, Tree, real
 from harness.tools import kubernetes_release
 
 STANDARD_INPUT = "-"
 NO_OBJECT = "it holds no Kubernetes object"
+UNRENDERED_TEMPLATE = "a template that is not rendered; pipe in what it renders to, or --exclude it"
 
 _MAX_DEPTH = 100
 _UNUSED = {
@@ -137,8 +138,15 @@ class Reader:
             raise HarnessError(f"{tree.name(folder)} is more than {_MAX_DEPTH} folders deep")
         self._seen.add(real(folder))
         for entry in tree.entries(folder):
-            wanted = entry.is_dir() or entry.suffix.lower() in SUFFIXES
+            is_template = (
+                entry.name.lower().endswith(TEMPLATES) and not entry.is_symlink() and entry.is_file()
+            )
+            wanted = entry.is_dir() or entry.suffix.lower() in SUFFIXES or is_template
             if not wanted or entry.name.startswith(".") or self._is_excluded(entry, tree):
+                continue
+            if is_template:
+                if real(entry) not in self._seen:
+                    self._pass_over(entry, tree, tree.content(entry), UNRENDERED_TEMPLATE)
                 continue
             try:
                 target = tree.admit(entry) if entry.is_symlink() else real(entry)

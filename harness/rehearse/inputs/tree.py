@@ -8,6 +8,11 @@ from harness.errors import HarnessError
 from harness.rehearse.inputs.tracing import Traced, written_in
 
 SUFFIXES = (".yaml", ".yml", ".json")
+# What other tools make manifests from.
+TEMPLATES = (
+    *(".jsonnet", ".libsonnet", ".cue"),
+    *(f".{form}.{tool}" for form in ("yaml", "yml") for tool in ("j2", "tmpl", "tpl", "gotmpl", "template")),
+)
 
 
 class Tree:

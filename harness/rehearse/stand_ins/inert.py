@@ -1,5 +1,6 @@
 """Custom resources that plainly make no pods."""
 
+from harness.kube.objects import Ref, dig
 from harness.rehearse.inputs.kinds import group_of
 from harness.rehearse.inputs.manifest import Manifest
 
@@ -43,6 +44,14 @@ _MEDDLING = {
     "keda.sh": "ScaledObject",
     "kyverno.io": "ClusterPolicy Policy",
 }
+# The Secret that one of these makes is deleted with it.
+_OWNING_A_SECRET = {"bitnami.com": "SealedSecret", "external-secrets.io": "ExternalSecret"}
+_MAKING_SECRETS = {
+    "cert-manager.io": "Certificate",
+    "external-secrets.io": "ClusterExternalSecret",
+    "kafka.strimzi.io": "KafkaUser",
+    "secrets-store.csi.x-k8s.io": "SecretProviderClass",
+}
 
 
 def may_affect_pods(resource: Manifest) -> bool:
@@ -54,5 +63,29 @@ def may_make_pods(resource: Manifest) -> bool:
     return may_affect_pods(resource) and not _is_in(_MEDDLING, resource)
 
 
+def defines_inert(definition: Manifest) -> bool:
+    """Whether a CustomResourceDefinition is of a kind that cannot affect pods."""
+    group, kind = dig(definition.spec, "group"), dig(definition.spec, "names", "kind")
+    return kind in _INERT.get(str(group), "").split()
+
+
+def may_provide(resource: Manifest, needed: Ref) -> bool:
+    """Whether its operator could make an object that pods use."""
+    if _is_in(_OWNING_A_SECRET, resource):
+        return needed == _secret_of(resource)
+    return may_affect_pods(resource) or (needed.kind == "Secret" and _is_in(_MAKING_SECRETS, resource))
+
+
+def owned_secret(resource: Manifest) -> Ref | None:
+    """The Secret that is deleted with it."""
+    owns = dig(resource.spec, "target", "creationPolicy") in (None, "Owner")
+    return _secret_of(resource) if owns and _is_in(_OWNING_A_SECRET, resource) else None
+
+
+def _secret_of(resource: Manifest) -> Ref:
+    name = dig(resource.spec, "target", "name") or resource.ref.name
+    return Ref(resource.ref.namespace, "Secret", str(name))
+
+
 def _is_in(table: dict[str, str], resource: Manifest) -> bool:
-    return resource.kind in table.get(group_of(resource.body["apiVersion"]), "").split()
+    return resource.kind in table.get(group_of(str(resource.body.get("apiVersion"))), "").split()

@@ -4,7 +4,7 @@ import pytest
 
 from harness.kube.objects import merged
 from tests.rehearse.checks import assert_found, live, slow
-from tests.rehearse.manifests import Scene, obj, priority_class, rolling, write
+from tests.rehearse.manifests import REQUIRED, Scene, apart, obj, priority_class, rolling, write
 
 pytestmark = live
 
@@ -31,6 +31,24 @@ def reselected(name):
 def needy(name):
     pod = {"serviceAccountName": "robot", "volumes": [{"name": "c", "configMap": {"name": "settings"}}]}
     return Scene(name).deployment("web", 2, pod=pod)
+
+
+def reading(name, kind, *others):
+    source = {f"{kind}KeyRef": {"name": "settings", "key": "url"}}
+    container = {"name": "main", "image": "app", "env": [{"name": "URL", "valueFrom": source}]}
+    return plus(Scene(name).deployment("web", 2, pod={"containers": [container]}), *others)
+
+
+def settings(namespace, *keys):
+    return obj("ConfigMap", "settings", namespace, data=dict.fromkeys(keys, "x"))
+
+
+def custom(version, kind, namespace):
+    return {"apiVersion": version, "kind": kind, "metadata": {"name": "settings", "namespace": namespace}}
+
+
+def external(namespace):
+    return custom("external-secrets.io/v1", "ExternalSecret", namespace)
 
 
 def guarded(name, expression):
@@ -138,6 +156,46 @@ CASES = [
         {},
     ),
     (Scene("gone").deployment("web", 2).daemon_set("agent"), Scene("gone"), {}),
+    (
+        reading("key", "configMap", settings("key", "url")),
+        reading("key", "configMap", settings("key", "uri")),
+        {"outage Deployment/web": ["key url of ConfigMap settings"]},
+    ),
+    (
+        reading("spare", "configMap", settings("spare", "url", "old")),
+        reading("spare", "configMap", settings("spare", "url")),
+        {},
+    ),
+    (
+        reading("watched", "configMap", settings("watched", "url")),
+        reading("watched", "configMap", custom("monitoring.coreos.com/v1", "ServiceMonitor", "watched")),
+        {"outage Deployment/web": ["ConfigMap settings"]},
+    ),
+    (
+        reading("external", "secret", external("external")),
+        reading("external", "secret"),
+        {"outage Deployment/web": ["Secret settings"]},
+    ),
+    (
+        reading("moved", "secret", obj("Secret", "settings", "moved")),
+        reading("moved", "secret", external("moved")),
+        {},
+    ),
+    (
+        reading("back", "secret", external("back")),
+        reading("back", "secret", obj("Secret", "settings", "back")),
+        {},
+    ),
+    (
+        Scene("unwritten").budget("b", "web", minAvailable=2).deployment("web", 3),
+        Scene("unwritten").budget("b", "web", minAvailable=2).deployment("web"),
+        {"budget-broken PodDisruptionBudget/b": []},
+    ),
+    (
+        Scene("nowhere").daemon_set("agent"),
+        Scene("nowhere").daemon_set("agent", pod={"nodeSelector": {"pool": "typo"}}),
+        {},
+    ),
     (Scene("exempt"), guarded("exempt", "object.metadata.labels['app'] != 'guard'"), {}),
     (Scene("system"), guarded("system", "!request.userInfo.username.contains('kube-system')"), {}),
     (
@@ -167,6 +225,30 @@ def test_the_rest_is_reported(report):
     assert [each.object for each in report.existing] == ["old/Deployment/web-v2"]
     assert ("outage", "chosen/Deployment/web") in {each.key for each in report.warnings}
     assert any("removes gone/Deployment/web" in line for line in report.not_covered)
+
+
+def test_a_daemon_set_with_no_node_is_not_called_tested(report):
+    (line,) = (line for line in report.not_covered if "DaemonSet/agent" in line)
+    assert line.startswith("Changed, but not tested: nowhere/DaemonSet/agent")
+
+
+def test_raised_defaults_are_felt_by_the_next_pods(rehearse, tmp_path):
+    def state(cpu):
+        scene = Scene("shop").quota("q", ONE_CPU).limits("defaults", defaultRequest={"cpu": cpu})
+        return write(tmp_path / f"{cpu}.yaml", scene.deployment("web", 2, None))
+
+    report = rehearse(state("900m"), "--base", state("100m"))
+    assert_found(report.findings, "shop", {"create-refused Deployment/web": ["made anew"]})
+
+
+def test_removing_the_pods_that_others_must_run_beside(rehearse, tmp_path):
+    def state():
+        term = apart("cache")["affinity"]["podAntiAffinity"][REQUIRED]
+        return Scene("shop").deployment("web", 2, pod={"affinity": {"podAffinity": {REQUIRED: term}}})
+
+    base = write(tmp_path / "base.yaml", state().deployment("cache", 1))
+    report = rehearse(write(tmp_path / "head.yaml", state()), "--base", base)
+    assert_found(report.findings, "shop", {"unschedulable Deployment/web": ["made anew"]})
 
 
 class TestInACluster:

@@ -1,11 +1,14 @@
 """What the gate decides from manifests and findings alone."""
 
+from dataclasses import replace
+
 import pytest
 
 from harness.errors import HarnessError
-from harness.findings import Finding
+from harness.findings import SYNC, Finding
 from harness.kube.objects import Ref
 from harness.rehearse import failing, kinds
+from harness.rehearse.accepted import ANNOTATION, annotated
 from harness.rehearse.findings import Report
 from harness.rehearse.gate.change import Change
 from harness.rehearse.gate.comparison import compare
@@ -15,7 +18,8 @@ from harness.rehearse.inputs.sources import Reader, Source
 from harness.rehearse.plan import parse_plan
 from harness.rehearse.run import rehearse
 from harness.verdict import Verdict
-from tests.rehearse.manifests import Scene, obj, write
+from tests.rehearse.manifests import Scene, apart, obj, write
+from tests.rehearse.stand_ins.resources import played, pods, resource
 
 WEB = "shop/Deployment/web"
 
@@ -30,6 +34,15 @@ def custom(version, kind, **spec):
 
 def release(**spec):
     return custom("helm.toolkit.fluxcd.io/v2", "HelmRelease", valuesFrom=[{"name": "values"}], **spec)
+
+
+def definition(group, kind):
+    spec = {"group": group, "names": {"kind": kind}}
+    return obj("CustomResourceDefinition", f"{kind.lower()}s.{group}", spec=spec)
+
+
+def rollout(canary=None, **spec):
+    return resource("Rollout", "cart", "shop", strategy={"canary": canary or {}}, **spec or pods("cart"))
 
 
 @pytest.fixture
@@ -56,6 +69,9 @@ def found(kind=kinds.UNSCHEDULABLE, name=WEB, **figures):
         ([release()], [obj("Role", "reader", "shop")], Verdict.INCONCLUSIVE),
         ([release()], [release(), obj("ConfigMap", "values", "shop")], Verdict.INCONCLUSIVE),
         ([], [custom("fleet.example.com/v1", "WorkerSet", replicas=2)], Verdict.INCONCLUSIVE),
+        ([definition("argoproj.io", "Rollout")], [], Verdict.INCONCLUSIVE),
+        ([definition("monitoring.coreos.com", "ServiceMonitor")], [], Verdict.PASSED),
+        ([], [definition("argoproj.io", "Rollout")], Verdict.PASSED),
     ],
 )
 def test_a_change_with_nothing_to_play_starts_no_control_plane(tmp_path, before, after, verdict):
@@ -175,3 +191,76 @@ def test_live_pods_stay_only_if_the_repository_would_make_the_same(bundle, cpu, 
 def test_a_workload_in_another_namespace_is_the_same_only_under_the_same_name(bundle, name, renamed):
     change = Change(bundle(shop().deployment("web", 2)), bundle(Scene("other", 0).deployment(name, 2)))
     assert bool(change.renames) is renamed
+
+
+@pytest.mark.parametrize("name", ["web.jsonnet", "web.yaml.j2", "web.cue", "helmfile.yaml"])
+@pytest.mark.parametrize("text", [None, "replicas: 9"])
+def test_a_template_that_is_not_rendered_is_untested(tmp_path, name, text):
+    for side, content in (("base", "replicas: 1"), ("head", text)):
+        (tmp_path / side).mkdir()
+        write(tmp_path / side / "api.yaml", shop().deployment("api", 2))
+        if content:
+            (tmp_path / side / name).write_text(content)
+    report = rehearse(parse_plan([str(tmp_path / "head"), "--base", str(tmp_path / "base")]))
+    assert name in report.unsettled
+
+
+REPELLED = {"antiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {}}}
+SCALED = resource("ScaledObject", "rendered", "shop", scaleTargetRef={"name": "rendered"})
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict", "has_gaps"),
+    [
+        ([rollout()], [rollout(**pods("cart", "2"))], None, False),
+        ([rollout()], [], None, False),
+        ([rollout()], [rollout({"steps": [{"pause": {}}]})], None, True),
+        ([rollout()], [rollout(REPELLED, **pods("cart", "2"))], None, True),
+        ([rollout()], [rollout(REPELLED)], "Rollout/cart", True),
+        ([rollout()], [rollout(workloadRef={"kind": "Deployment", "name": "typo"})], "Rollout/cart", True),
+        ([rollout()], [rollout({"steps": [{"pause": {}}]}), release()], "HelmRelease/x", True),
+        ([], [SCALED], "ScaledObject/rendered", True),
+    ],
+)
+def test_a_resource_is_tested_only_through_what_its_stand_in_makes(
+    tmp_path, before, after, verdict, has_gaps
+):
+    web = shop().deployment("web", 2)
+    base, head = write(tmp_path / "base.yaml", web, before), write(tmp_path / "head.yaml", web, after)
+    inputs, report = played(head, "--base", base)
+    untested = Coverage(Change(inputs.base.bundle, inputs.head), None, (), report).describe(report)
+    assert verdict in str(untested) if verdict else untested is None
+    assert report.change_has_gaps is has_gaps
+
+
+@pytest.mark.parametrize(("step", "fails"), [(SYNC, True), ("--rollout all", False)])
+def test_a_change_whose_own_rollout_sticks_is_not_excused(bundle, step, fails):
+    state, stuck = bundle(shop().deployment("web", 2)), found(kinds.ROLLOUT_STUCK, pods=2)
+    report = Report(findings=[replace(stuck, step=step)])
+    compare(report, Report(findings=[replace(stuck, step="--rollout all")]), Change(state, state), set())
+    assert bool(report.findings) is fails
+
+
+@pytest.mark.parametrize(
+    ("labels", "fails"), [({"tier": "back"}, True), ({"tier": "front", "v": "2"}, False)]
+)
+def test_a_label_that_kept_pods_apart_is_part_of_their_exposure(bundle, labels, fails):
+    def web(more):
+        rule = apart("web")
+        next(iter(rule["affinity"]["podAntiAffinity"].values()))[0]["labelSelector"] = {
+            "matchLabels": {"tier": "front"}
+        }
+        scene = shop().deployment("web", 2, pod=rule)
+        scene.objects[-1]["spec"]["template"]["metadata"]["labels"] |= more
+        return bundle(scene)
+
+    report = Report(findings=[found(kinds.OUTAGE, disruptions=1)])
+    compare(report, Report(), Change(web({"tier": "front"}), web(labels)), set())
+    assert bool(report.findings) is fails
+
+
+def test_a_custom_resource_can_accept_a_finding(bundle):
+    cart = rollout()
+    cart["metadata"]["annotations"] = {f"{ANNOTATION}outage": "nobody shops at night"}
+    (acceptance,) = annotated(bundle([cart]))
+    assert acceptance.covers(found(kinds.OUTAGE, "shop/Rollout/cart"))
