@@ -24,7 +24,7 @@ from harness.rehearse.explain import (
     spread,
     storage,
 )
-from harness.rehearse.explain.webhooks import explain_deadlocks
+from harness.rehearse.explain.webhooks import explain_deadlocks, explain_unserved
 from harness.rehearse.explain.words import Explanation
 from harness.rehearse.explain.workloads import explain_workload
 from harness.rehearse.findings import Report
@@ -59,6 +59,7 @@ class Judge:
         self._minimums: dict[Ref, tuple[int, int]] = {}  # and the healthy pods, as the step began
         self._usage: dict[Ref, Amounts] = {}
         self._before: dict[Ref, Json] = {}  # the workloads, as the step began
+        self._bystanders: dict[tuple[Ref, str], list[Manifest]] = {}  # by budget and selector
         self._had_a_node: set[Ref] = set()  # DaemonSets
 
     def learn(self, bundle: Bundle) -> None:
@@ -245,13 +246,20 @@ class Judge:
             yield refusals.explain_refusal(view, refusal, 1).finding(
                 kinds.CREATE_REFUSED, ref, lead, **counts
             )
-        labels = {
+        labels = self._pod_labels()
+        yield from self._empty_budgets(labels)
+        yield from explain_deadlocks(self.written, labels, self._webhooks.matches)
+
+    def _pod_labels(self) -> dict[Ref, dict[str, str]]:
+        return {
             ref: template_labels(each.body)
             for ref, each in self.written.items()
             if ref.kind in WORKLOADS and not each.owner
         }
-        yield from self._empty_budgets(labels)
-        yield from explain_deadlocks(self.written, labels, self._webhooks.matches)
+
+    def unserved_since(self, before: Mapping[Ref, Manifest]) -> list[tuple[Finding, Ref]]:
+        """The workloads that a webhook guards, where what served it `before` is gone."""
+        return list(explain_unserved(before, self.written, self._pod_labels(), self._webhooks.matches))
 
     def _next_pods(self) -> Iterator[Finding]:
         """Pods that run were admitted under the old policies. A quota that is only full is no harm yet."""
@@ -274,9 +282,11 @@ class Judge:
                 other.namespace == ref.namespace and selects(selector, labels)
                 for other, labels in workloads.items()
             ):
+                self._bystanders[ref, str(selector)] = list(self._custom)
                 continue
+            bystanders = self._bystanders.get((ref, str(selector)), ())
             if maker := selection.operator_behind(
-                self.written[ref], self._custom, workloads, self.written.values()
+                self.written[ref], self._custom, workloads, self.written.values(), bystanders
             ):
                 self._report.skipped[str(ref)] = (
                     f"its pods would be made by the operator of {maker}, so it is untested"

@@ -29,6 +29,7 @@ def explain_outages(view: View, is_rolled: Callable[[Json], bool]) -> Iterator[t
         if is_placeholder(last):
             continue
         replicas, reason = workload["spec"]["replicas"], disruption_of(last)
+        figures = {"disruptions": 1} | ({"evictions": 1} if reason == _EVICTED else {})
         if reason == PREEMPTION:  # which is a finding already
             why = Explanation("Its last Ready pod is preempted.", "see the finding `preempted`")
             yield why.finding(kinds.OUTAGE, ref, preemptions=1), False
@@ -42,10 +43,10 @@ def explain_outages(view: View, is_rolled: Callable[[Json], bool]) -> Iterator[t
                 "if that matters, run two replicas with a PodDisruptionBudget",
                 patches=more_replicas(workload, 1),
             )
-            yield why.finding(kinds.OUTAGE, ref, disruptions=1), False
+            yield why.finding(kinds.OUTAGE, ref, "", **figures), False
         else:
             why = _evicted(view, workload, last) if reason == _EVICTED else _lost(workload, last)
-            yield why.finding(kinds.OUTAGE, ref, disruptions=1), True
+            yield why.finding(kinds.OUTAGE, ref, "", **figures), True
 
 
 def _rolled(workload: Json) -> Explanation:

@@ -25,8 +25,12 @@ def operator_behind(
     custom: Sequence[Manifest],
     workloads: Mapping[Ref, Labels],
     played: Iterable[Manifest] = (),
+    bystanders: Sequence[Manifest] = (),
 ) -> str | None:
-    """The custom resource whose operator would probably make the pods that this budget selects."""
+    """The custom resource whose operator would probably make the pods that this budget selects.
+
+    `bystanders` were there while it still selected a workload of the input, so only their labels excuse it.
+    """
     if budget.owner:
         return f"{budget.owner['kind']} {budget.owner['name']}"
     namespace, selector = budget.ref.namespace, budget.spec.get("selector")
@@ -49,7 +53,8 @@ def operator_behind(
     namesakes = [each for each in makers if each.ref.name in values]
     neighbours = (labels for ref, labels in workloads.items() if ref.namespace == namespace)
     is_a_slip = any(_likeness(selector, labels) >= _NEAR for labels in neighbours)
-    likely = carriers or namesakes or ([] if is_a_slip else makers)
+    others = [each for each in makers if all(each.body != one.body for one in bystanders)]
+    likely = carriers or namesakes or ([] if is_a_slip else others)
     return likely[0].ref.seen_from(namespace) if likely else None
 
 

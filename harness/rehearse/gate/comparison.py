@@ -14,7 +14,10 @@ from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, templa
 from harness.wording import listed
 
 _PLACING = ("affinity", "topologySpreadConstraints", "nodeSelector", "tolerations", "nodeName")
-_BY_CHANCE = ((kinds.OUTAGE, "disruptions"), (kinds.DRAIN_BLOCKED, "returns"))  # each with its only figure
+_BY_CHANCE = {
+    kinds.OUTAGE: {"disruptions", "evictions"},
+    kinds.DRAIN_BLOCKED: {"returns"},
+}  # with no other figure
 
 
 def compare(report: Report, base: Report, change: Change, never_excused: set[str]) -> None:
@@ -84,7 +87,8 @@ def _how_worse(finding: Finding, old: Finding) -> str:
 
 
 def _is_by_chance(finding: Finding, as_exposed: set[str]) -> bool:
-    return (finding.kind, *finding.figures) in _BY_CHANCE and finding.object in as_exposed
+    chancy = _BY_CHANCE.get(finding.kind)
+    return bool(chancy and finding.figures.keys() <= chancy) and finding.object in as_exposed
 
 
 def _as_exposed(change: Change, renames: Mapping[str, str]) -> set[str]:

@@ -53,7 +53,7 @@ class Sync(Step):
         if not (self._applied or self._removed or self._lost_secrets):
             judge.start_over()
             return
-        head = context._bundle
+        head, before = context._bundle, dict(judge.written)
         leaving = [judge.written[ref] for ref in sorted(self._removed) if ref in judge.written]
         removed = [each for each in leaving if not _says(each, _KEEP)]
         if kept := [str(each.ref) for each in leaving if _says(each, _KEEP)]:
@@ -89,6 +89,9 @@ class Sync(Step):
             (context.report if certain else context.warn)(finding)
         for finding in explain_lost_keys(self._lost_keys, staying):
             context.report(finding)
+        for finding, service in judge.unserved_since(before):
+            may_be_served = any(may_provide(each, service) for each in self._operators)
+            (context.warn if may_be_served else context.report)(finding)
 
 
 def _operators_in(change: Change) -> list[Manifest]:

@@ -73,6 +73,8 @@ def may_provide(resource: Manifest, needed: Ref) -> bool:
     """Whether its operator could make an object that pods use."""
     if _is_in(_OWNING_A_SECRET, resource):
         return needed == _secret_of(resource)
+    if resource.kind == "HelmRelease":
+        return needed.namespace in ("", dig(resource.spec, "targetNamespace") or resource.ref.namespace)
     return may_affect_pods(resource) or (needed.kind == "Secret" and _is_in(_MAKING_SECRETS, resource))
 
 

@@ -71,6 +71,17 @@ def guarded(name, expression):
     return plus(scene, obj("ValidatingWebhookConfiguration", name, webhooks=[webhook]))
 
 
+def without(scene, kind):
+    scene.objects = [each for each in scene.objects if each["kind"] != kind]
+    return scene
+
+
+def released(scene):
+    return plus(scene, custom("helm.toolkit.fluxcd.io/v2", "HelmRelease", scene.name))
+
+
+OTHERS = "object.metadata.labels['app'] != 'guard'"
+
 # The base, the change, and exactly what fails there.
 CASES = [
     (
@@ -196,6 +207,26 @@ CASES = [
         Scene("nowhere").daemon_set("agent", pod={"nodeSelector": {"pool": "typo"}}),
         {},
     ),
+    (
+        guarded("unserved", OTHERS),
+        without(guarded("unserved", OTHERS), "Deployment").deployment("web", 2),
+        {"create-refused Deployment/web": ["guard.example.com"]},
+    ),
+    (
+        guarded("unnamed", OTHERS).deployment("web", 2),
+        without(guarded("unnamed", OTHERS), "Service").deployment("web", 2),
+        {"create-refused Deployment/web": ["guard.example.com"]},
+    ),
+    (
+        released(Scene("stale").budget("b", "web", minAvailable=1).deployment("web", 2)),
+        released(Scene("stale").budget("b", "web", minAvailable=1).deployment("storefront", 2)),
+        {"budget-ineffective PodDisruptionBudget/b": []},
+    ),
+    (
+        Scene("charted").budget("b", "web", minAvailable=1).deployment("web", 2),
+        released(Scene("charted").budget("b", "web", minAvailable=1)),
+        {},
+    ),
     (Scene("exempt"), guarded("exempt", "object.metadata.labels['app'] != 'guard'"), {}),
     (Scene("system"), guarded("system", "!request.userInfo.username.contains('kube-system')"), {}),
     (
@@ -249,6 +280,16 @@ def test_removing_the_pods_that_others_must_run_beside(rehearse, tmp_path):
     base = write(tmp_path / "base.yaml", state().deployment("cache", 1))
     report = rehearse(write(tmp_path / "head.yaml", state()), "--base", base)
     assert_found(report.findings, "shop", {"unschedulable Deployment/web": ["made anew"]})
+
+
+def test_an_outage_that_no_budget_prevents_does_not_excuse_one_in_a_drain(rehearse, tmp_path):
+    def state():
+        return Scene("shop", 1).deployment("web", 2)
+
+    base = write(tmp_path / "base.yaml", state().budget("b", "web", minAvailable=1))
+    head = write(tmp_path / "head.yaml", state())
+    report = rehearse(head, "--base", base, "--drain", "all", "--lose", "shop-1")
+    assert ("outage", "shop/Deployment/web") in {each.key for each in report.findings}
 
 
 class TestInACluster:
