@@ -84,7 +84,7 @@ def test_a_broken_rule_outranks_every_kind_of_skip(pytester):
     pytester.makepyfile(
         HEADER
         + """
-from harness import checkers
+from harness.checkers.core import run
 from harness.verdict import Verdict
 
 class Broken:
@@ -92,7 +92,7 @@ class Broken:
 
 @pytest.fixture(autouse=True)
 def broken_rule(monkeypatch, cluster):
-    monkeypatch.setattr(checkers, "check", lambda history: [Broken()])
+    monkeypatch.setattr(run, "judge", lambda history: ([Broken()], []))
 
 def test_skip(): pytest.skip("later")
 def test_xfail(): pytest.xfail("known")
