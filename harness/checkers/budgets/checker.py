@@ -1,6 +1,7 @@
 """Collects granted evictions, from the pods and from our own notes, and finds the budgets that each met."""
 
 from collections import deque
+from contextlib import suppress
 from typing import NamedTuple
 
 from harness.checkers.budgets.health import Census, UnrecordedOwner, covers, is_evicted
@@ -38,6 +39,7 @@ class Budgets(Checker):
         self._census = Census(objects(self._memory, by_uid=True), objects(self._memory, by_uid=True))
         self._budgets = objects(self._memory)
         self._notes: deque[tuple[Moment, Json]] = deque()  # of grants that the pod may be about to show
+        self._answered: dict[str, Moment] = {}  # the latest answer about each pod of those notes
         self._requests: deque[tuple[Moment, str]] = deque()  # the steps in which we asked
 
     def observe(self, record: Record, now: Moment) -> None:
@@ -50,8 +52,11 @@ class Budgets(Checker):
             if body["title"].startswith(("evict ", "drain ")):
                 self._requests.append((now, body["title"]))
         elif record.kind == "eviction":
-            if 200 <= body["status"] < 300:
+            granted = 200 <= body["status"] < 300
+            if granted:
                 self._notes.append((now, body))
+            if granted or body["pod"] in self._answered:
+                self._answered[body["pod"]] = now
         elif record.kind == "Pod":
             before = self._census.pods.apply(record, now, opening=opening).as_of(now.position - 1)
             if is_evicted(body) and before and not is_evicted(before):
@@ -66,7 +71,10 @@ class Budgets(Checker):
 
     def _judge_note(self, noted: Moment, note: Json) -> None:
         timeline = self._census.pods.get(note["namespace"], note["pod"])
-        if timeline.first(is_evicted):
+        asked_again = self._answered.pop(note["pod"], noted) > noted
+        if marked := timeline.first(is_evicted):
+            if asked_again and marked[0] > noted and (pod := timeline.as_of(noted.position)):
+                self._judge_first_grant(pod, noted)
             return
         if (pod := timeline.last) is None:
             self.inconclusive(noted.at, f"{note['name']} was evicted, and the history does not show it")
@@ -75,14 +83,30 @@ class Budgets(Checker):
         if left.position > self._asked(pod, noted).position:
             self._judge(timeline.as_of(left.position - 1) or pod, left)
 
+    def _judge_first_grant(self, pod: Json, noted: Moment) -> None:
+        """The pod's mark may be that of a later request, and then it does not vouch for this one."""
+        if not _is_protected(pod):
+            return
+        budgets = (timeline.as_of(noted.position) for timeline in self._budgets.within(namespace_of(pod)))
+        met = [budget for budget in budgets if budget and covers(budget, pod)]
+        if len(met) == 1 and not is_ready(pod) and _always_allows(met[0]):
+            return
+        with suppress(UnrecordedOwner):  # which the mark has reported
+            if len(met) > 1 or not all(next(self._census.views(one, pod, noted, 0)).is_enough for one in met):
+                self.inconclusive(
+                    noted.at,
+                    f"the eviction of {path_of(pod)} was granted while its budget did not allow it",
+                    "this is not certain: the pod shows it only later, and it was asked for again",
+                )
+
     def _asked(self, pod: Json, now: Moment) -> Moment:
         """A moment before the request was sent, if it was one of ours."""
         titles = (f"evict {name_of(pod)}", f"drain {node_of(pod)}")
         return max((at for at, title in self._requests if title in titles and at < now), default=EVER)
 
     def _judge(self, pod: Json, now: Moment) -> None:
-        if phase_of(pod) == "Pending" or is_finished(pod) or is_terminating(pod):
-            return  # no budget protects it
+        if not _is_protected(pod):
+            return
         if "PodDisruptionBudget" in self.coverage.hidden:
             self.inconclusive(now.at, f"{path_of(pod)} was evicted")
         met = [one for each in self._budgets.within(namespace_of(pod)) if (one := self._met(each, pod, now))]
@@ -138,6 +162,10 @@ class Budgets(Checker):
             self.failed(now.at, *lines)
         else:
             self.inconclusive(now.at, *lines, "this is not certain: the request may be older than the budget")
+
+
+def _is_protected(pod: Json) -> bool:
+    return not (phase_of(pod) == "Pending" or is_finished(pod) or is_terminating(pod))
 
 
 def _always_allows(budget: Json) -> bool:

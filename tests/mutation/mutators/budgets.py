@@ -158,3 +158,16 @@ def an_unready_pod_leaves_a_budget_that_is_short(history, policy=None):
     pod = history.write("modified", pod, UNREADY)
     history.wait(history.beyond(LAG))
     evict(history, pod)
+
+
+@mutator("budgets", HIDDEN)
+def a_grant_hides_behind_a_later_one(history):
+    """The first is wrong, and the pod shows only the second, which the budget by then allows."""
+    pod, budget, peers = grant(history)
+    strict = {"minAvailable": len(peers) + 1, "maxUnavailable": None}
+    history.write("modified", budget, {"spec": strict, "status": {"disruptedPods": None}})
+    where = {"pod": uid_of(pod), "name": name_of(pod), "namespace": namespace_of(pod)}
+    history.note("eviction", where | {"status": 201}, after=2 * LAG)
+    history.wait(history.inside(LAG))
+    book(history, budget, pod, {"minAvailable": len(peers)})
+    evict(history, pod)
