@@ -35,11 +35,13 @@ class Report(NamedTuple):
 
 
 def report_in_event(event: Json) -> Report | None:
-    """Other programs, such as node autoscalers, also write events with this reason."""
+    """Other programs, such as node autoscalers, write events with this reason too, in other words."""
     source = dig(event, "source", "component") or event.get("reportingComponent") or "kubelet"
     message, starved = event.get("message") or "", annotations_of(event).get("starved_resource", "")
-    says_so = event.get("reason") == "Evicted" or starved or _SHORTAGE.search(message)
-    if source == "kubelet" and says_so and dig(event, "involvedObject", "kind") == "Pod":
+    says_so = (
+        (source == "kubelet" and event.get("reason") == "Evicted") or starved or _SHORTAGE.search(message)
+    )
+    if says_so and dig(event, "involvedObject", "kind") == "Pod":
         return _read(message, starved)
     return None
 

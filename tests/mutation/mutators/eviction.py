@@ -84,9 +84,10 @@ def the_pod_that_ranked_first_had_just_ended(history):
     scene.then(scene.rival(), {"status": {"phase": "Failed"}}, history.inside(IN_FLIGHT))
 
 
-@mutator("eviction")
-def the_wrong_victim_shows_in_an_event_alone(history):
+@mutator("eviction", **{"": (BROKEN, {}), "of a renamed kubelet": (BROKEN, {"source": "node-agent"})})
+def the_wrong_victim_shows_in_an_event_alone(history, source="kubelet"):
     scene = Eviction(history)
+    scene.event.body["source"]["component"] = source
     scene.rival()
     history.drop([one for one in history.versions(scene.victim) if one.at >= scene.event.at] or [None])
 
