@@ -15,6 +15,7 @@ _PROMISE = "the history misses nothing"
 _SKEW_SECONDS = 1.0  # one watch may be this far behind another when the record stops
 _RECOVERY_SECONDS = 60.0  # components retry a lost API server with a backoff of up to 30 s, plus jitter
 _RELIST_SECONDS = 10.0  # our own watches retry twice a second, while the server fills its caches
+_STAMPING_SECONDS = 3.0  # from a watch's hearing of a change to its record
 _SHOWN = 10
 
 
@@ -30,6 +31,7 @@ class _Gap:
     until: float
     reason: str
     unlisted: set[str]  # the objects that were there before it, and that nothing has accounted for since
+    heard: float  # when the last record of its kind came
 
     def __str__(self) -> str:
         if self.kind == EVERY_KIND:
@@ -45,10 +47,12 @@ class Coverage:
         self.interrupted: set[str] = set()  # kinds that have had a gap
         self.reached = 0.0  # the time of the latest record
         self._relist_seconds = _RELIST_SECONDS * time_scale
+        self._stamping_seconds = _STAMPING_SECONDS * time_scale
         self._gaps: list[_Gap] = []
         self._awaiting_listing: list[_Gap] = []
         self._outages: list[tuple[float, float]] = []
         self._live: defaultdict[str, set[str]] = defaultdict(set)
+        self._heard: defaultdict[str, float] = defaultdict(float)
 
     def observe(self, record: Record) -> None:
         at, type_, kind, body = record
@@ -56,7 +60,8 @@ class Coverage:
         if type_ == "gap":
             self.interrupted.add(kind)
             reason = body.get("reason", "the watch broke")
-            self._gaps.append(_Gap(kind, body.get("since", 0.0), at, reason, set(self._live[kind])))
+            since = body.get("since", 0.0)
+            self._gaps.append(_Gap(kind, since, at, reason, set(self._live[kind]), self._heard[kind]))
             self._awaiting_listing = [gap for gap in self._gaps if gap.unlisted]
         elif type_ != "note":
             if kind != "Event":  # they expire unseen
@@ -93,13 +98,16 @@ class Coverage:
 
     def _follow(self, record: Record) -> None:
         uid, live = uid_of(record.body), self._live[record.kind]
+        self._heard[record.kind] = record.at
         (live.discard if record.type == "deleted" else live.add)(uid)
         for gap in self._awaiting_listing:
             if gap.kind == record.kind and record.at <= gap.until + self._relist_seconds:
                 gap.unlisted.discard(uid)
 
     def _is_planned(self, gap: _Gap) -> bool:
-        """Its start says little, since a quiet watch may have heard nothing for long before the outage."""
+        """It may start long before the outage only if the watch was quiet from then on."""
+        if gap.heard > gap.since + self._stamping_seconds:
+            return False
         resumed = (
             began <= gap.until <= ended + self._relist_seconds < math.inf for began, ended in self._outages
         )
