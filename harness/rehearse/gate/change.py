@@ -27,7 +27,7 @@ class Difference:
 
     @property
     def verb(self) -> str:
-        return "removes" if not self.after else "changes" if self.before else "adds"
+        return "removes" if not self.after else "edits" if self.before else "adds"
 
     @property
     def lost_keys(self) -> set[str]:
@@ -58,7 +58,7 @@ class Change:
     def _renames(self) -> Iterator[tuple[Ref, Ref]]:
         groups: defaultdict[str, defaultdict[str, list[Ref]]] = defaultdict(lambda: defaultdict(list))
         for each in self.differences:
-            if each.verb != "changes" and not each.manifest.owner:
+            if each.verb != "edits" and not each.manifest.owner:
                 groups[_likeness(each.manifest)][each.verb].append(each.manifest.ref)
         for group in groups.values():
             removed, added = group["removes"], group["adds"]

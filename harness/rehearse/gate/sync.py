@@ -37,7 +37,7 @@ class Sync(Step):
         """`others` holds what only the other side has, each with its name on this side if it was renamed."""
         super().__init__("")
         self._others = others
-        self._applied = change.refs("adds", "changes") if change else set()
+        self._applied = change.refs("adds", "edits") if change else set()
         self._removed = change.refs("removes") if change else set()
         differences = change.differences if change else []
         self._lost_keys = {each.manifest.ref: each.lost_keys for each in differences}

@@ -71,7 +71,7 @@ def looks_like_manifest(content: bytes) -> bool:
 
 
 def _resembles_built_in(kind: str) -> bool:
-    return bool(difflib.get_close_matches(kind[:100], KINDS, cutoff=0.8))
+    return bool(difflib.get_close_matches(kind[:100].removesuffix("List"), KINDS, cutoff=0.8))
 
 
 def _has_name_and_spec(value: dict[str, Any]) -> bool:

@@ -197,3 +197,10 @@ def test_a_snapshot_of_another_kubernetes_says_so(repo, version, told):
     assert (
         repo.report.assumptions == ["The snapshot is of Kubernetes 1.36, and 1.34 stands in for it."] * told
     )
+
+
+@pytest.mark.parametrize(
+    ("version", "kind"), [("batch/v1", "JobList"), ("rbac.authorization.k8s.io/v1", "RoleList")]
+)
+def test_a_typed_list_with_no_metadata_is_not_passed_over(version, kind):
+    assert is_manifest({"apiVersion": version, "kind": kind, "items": []})
