@@ -22,7 +22,7 @@ def run_suite(*options, start=("-m", "pytest")):
 
 def test_without_the_extra_the_suite_skips_and_says_why():
     status, output = run_suite(start=("-c", WITHOUT_EXTRA))
-    assert status == 0
+    assert status == 3
     assert "passed in" not in output
     assert "Armada support is not installed: pip install 'kube-harness[armada]'" in output
 

@@ -118,7 +118,7 @@ def test_a_snapshot_gives_every_object():
 )
 def test_accepted_findings_and_an_old_report_accept_what_they_did(file, accepted, unused):
     old = stored("report.json")
-    report = Report(findings=findings_in(old["findings"] + old["accepted"]))
+    report = Report(findings=findings_in(old["findings"] + old["accepted"]), kubernetes=old["kubernetes"])
 
     apply_accepted(report, read_accepted(STORED / file))
 

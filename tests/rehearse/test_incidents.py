@@ -151,7 +151,8 @@ def test_the_node_with_the_less_important_victim_is_chosen(report):
 
 def test_equal_priorities_leave_nobody_to_displace(report):
     says = ["2 of 2 pods", "Deployment batch (2 pods, cpu 1800m, priority 10)", "cannot preempt any of them"]
-    assert_found(found(report), "flat", {"unschedulable Deployment/api": says})
+    expected = {"unschedulable Deployment/api": says, "outage Deployment/api": ["All its Ready pods go"]}
+    assert_found(found(report), "flat", expected)
 
 
 def test_a_class_does_not_exist_yet(report):

@@ -87,10 +87,9 @@ def test_a_plugins_step_is_judged_and_its_crash_is_inconclusive(install, tmp_pat
     )
     report = run.rehearse(parse_plan([str(shop), "--kill", "shop", "--crash", "now"]))
     expected = {"killed Deployment/web": ["Hide."], "budget-broken PodDisruptionBudget/web": ["no eviction"]}
-    assert_found(report.findings, "shop", expected)
-    assert [(each.step, each.figures["pods"]) for each in report.findings] == [
-        ("--kill shop", n) for n in (2, 1)
-    ]
+    assert_found(report.findings, "shop", expected | {"outage Deployment/web": ["No budget can prevent"]})
+    assert {each.step for each in report.findings} == {"--kill shop"}
+    assert [each.figures["pods"] for each in report.findings if each.kind != "outage"] == [2, 1]
     assert "Nobody watched." in report.assumptions
     assert report.verdict == "inconclusive"
     assert "plugin acme crashed in the step --crash now: ZeroDivisionError" in report.unsettled
