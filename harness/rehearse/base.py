@@ -28,6 +28,7 @@ class Base:
     report: Report = field(default_factory=Report)  # what was skipped and assumed in reading it
     acceptances: list[Acceptance] = field(default_factory=list)
     paths: set[str] = field(default_factory=set)  # those of the change's paths that it has too
+    altered_settings: Sequence[str] = ()  # the keys that differ, where both sides have settings
 
 
 class _Before(ABC):
@@ -120,6 +121,8 @@ def read_base(plan: RehearsalPlan, report: Report) -> Base | None:
         base, settings = Base(before.name), None
         try:
             settings = _settings(before, plan, report)
+            if settings and plan.settings:
+                base.altered_settings = plan.settings.differences(settings)
             base.acceptances += [*(settings.acceptances if settings else ()), *_accepted(before, plan)]
             ours = sources_of(plan, plan.settings)
             twins = {each.path: before.twin(Path(each.path)) for each in ours}

@@ -23,6 +23,7 @@ from harness.rehearse.playing import Stage
 from harness.rehearse.reading import Inputs
 from harness.rehearse.scenario import Scenario, sharing_nodes
 from harness.terminal import progress
+from harness.wording import listed
 
 # Running pods do not feel a change to these, so the sync cannot show what it does to a new one.
 _FELT_LATER = (
@@ -55,7 +56,7 @@ class Gate:
         touched = coverage.Coverage(change, inputs.cluster, files, self._notes)
         if not (touched.played or thorough):
             report = replace(self._notes, steps=[])
-            self.untested = touched.describe(report)
+            self.untested = touched.describe(report) or _another_cluster(base.altered_settings)
             if not self.untested:
                 report.covered.append("So nothing was played, and no control plane validated the input.")
             return report
@@ -156,6 +157,13 @@ class Gate:
         self._notes.not_covered.append(
             f"The sync was not played, and no finding is excused, since the base {problem.rstrip('.')}."
         )
+
+
+def _another_cluster(altered_settings: Sequence[str]) -> str | None:
+    """Both sides are played with the change's settings, so the effect of these cannot be compared."""
+    if keys := [key for key in altered_settings if key in ("nodes", "kubernetes", "cluster")]:
+        return f"The change alters only the settings' {listed(keys)}. Test that with --fail-on any."
+    return None
 
 
 def _with_nodes(base: Bundle, head: Bundle) -> Bundle:

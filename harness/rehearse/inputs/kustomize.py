@@ -43,6 +43,7 @@ class Kustomization:
         self.resources: dict[Path, list[Traced]] = {}  # the files of objects, but for those of components
         self.skipped: dict[str, str] = {}
         self._tree, self._stage = tree, stage
+        self._absent: set[Path] = set()
         self._layers = Layers()
         self._numbers = count()
         self._ours = f".{stage.root.name}"  # a folder whose name no repository can know
@@ -148,11 +149,14 @@ class Kustomization:
         if names[-1] in ("paths", "patchesstrategicmerge") and _is_inline(value):
             return value
         key, equals, entry = value.rpartition("=") if names[-1] == "files" else ("", "", value)
-        return (
-            key + equals + self._file(folder, self._target(document, keys, folder, entry), Path(entry).name)
-        )
+        # A Secret's files are seldom committed, and a rehearsal needs only their keys.
+        optional = names == ["secretgenerator", "files"] and ":" not in entry
+        target = self._target(document, keys, folder, entry, optional=optional)
+        return key + equals + self._file(folder, target, Path(entry).name)
 
-    def _target(self, document: Document, keys: Keys, folder: Path, entry: str) -> Path:
+    def _target(
+        self, document: Document, keys: Keys, folder: Path, entry: str, *, optional: bool = False
+    ) -> Path:
         path = folder / entry
         try:
             if Path(entry).is_absolute():
@@ -163,11 +167,14 @@ class Kustomization:
         except HarnessError as error:
             raise type(error)(f"{document.where(*keys)}: {error}") from None
         if not os.path.exists(target):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-            raise document.error(
-                f"{entry} is not a local file or folder, and a rehearsal fetches nothing; "
-                f"if it is remote, {_ADVICE}",
-                *keys,
-            )
+            if not optional:
+                raise document.error(
+                    f"{entry} is not a local file or folder, and a rehearsal fetches nothing; "
+                    f"if it is remote, {_ADVICE}",
+                    *keys,
+                )
+            self._absent.add(target)
+            self.skipped[self._tree.name(target)] = "a Secret's file that is not there; it is taken as empty"
         self.used.add(target)
         return target
 
@@ -175,7 +182,9 @@ class Kustomization:
         """Flux lets a kustomization name files outside its folder, and kubectl does not. So they move in."""
         at_home = target.is_relative_to(folder) and target.name == name and name not in FILE_NAMES
         entry = target.relative_to(folder) if at_home else Path(self._ours, str(next(self._numbers)), name)
-        self._stage.put(self._staged(folder / entry), self._tree.content(target))
+        self._stage.put(
+            self._staged(folder / entry), b"" if target in self._absent else self._tree.content(target)
+        )
         return f"./{entry}"
 
     def _patch(self, folder: Path, entry: str) -> list[Traced]:

@@ -153,3 +153,14 @@ def test_a_change_is_traced_to_the_line_that_changed(repo, file, old, new, line)
     inputs = repo.propose(base, {file: base[file].replace(old, new, 1)}).read("overlays/prod --base-ref main")
     (change,) = changes(*inputs.head.built_in, *inputs.base.bundle.built_in)
     assert change.location == (file, line)
+
+
+def test_a_secrets_file_that_is_not_committed_is_listed_and_keeps_its_key(repo):
+    inputs = repo.write(overlay("secretGenerator: [{name: s, files: [token=github-token, key.pem]}]")).read(
+        "."
+    )
+    (secret,) = inputs.head.of("Secret")
+    assert secret.body["data"].keys() == {"token", "key.pem"}
+    assert list(repo.report.skipped) == ["overlays/prod/github-token", "overlays/prod/key.pem"]
+    repo.write(overlay("configMapGenerator: [{name: c, files: [absent]}]"))
+    assert "absent is not a local file" in repo.refusal(".")

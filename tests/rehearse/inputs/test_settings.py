@@ -8,6 +8,7 @@ from harness.findings import Finding
 from harness.rehearse.accepted import apply_accepted
 from harness.rehearse.findings import Report
 from harness.rehearse.plan import parse_plan
+from harness.rehearse.run import rehearse
 from tests.rehearse.inputs.samples import CHART, WEB, replicas, web
 
 FILE = ".kube-harness.yaml"
@@ -140,3 +141,16 @@ def test_acceptances_that_the_change_adds_are_listed(repo):
         f"d * ({FILE}:2): why",
         "c default/Deployment/api (k8s/b.yaml:5): new",
     ]
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [
+        ("nodes: ['1:cpu=1,memory=1Gi']", "inconclusive"),
+        ("kubernetes: '1.33'", "inconclusive"),
+        ("seed: 2", "passed"),
+    ],
+)
+def test_a_change_only_to_the_cluster_that_the_settings_describe_is_no_pass(repo, line, verdict):
+    repo.propose({"a.yaml": WEB, FILE: "paths: [a.yaml]"}, {FILE: f"paths: [a.yaml]\n{line}"})
+    assert rehearse(parse_plan(["--base-ref", "main"])).verdict == verdict
