@@ -58,8 +58,11 @@ class Kubelets(ABC):
         self._view.terminating.pop(uid_of(pod), None)
 
         def removed() -> bool:
-            current = self._view.current(pod)
-            return current is None or current["metadata"].get("deletionGracePeriodSeconds") == 0
+            if (current := self._view.current(pod)) is None:
+                return True
+            # With no finalizer its deletion comes next, and a StatefulSet waits for that.
+            metadata = current["metadata"]
+            return metadata.get("deletionGracePeriodSeconds") == 0 and bool(metadata.get("finalizers"))
 
         self._view.await_that(f"Pod {name_of(pod)} to go", removed)
 
