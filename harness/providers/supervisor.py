@@ -196,8 +196,10 @@ class Supervisor:
             return "\n".join(log.read().decode(errors="replace").splitlines()[-lines:] if lines > 0 else [])
         return ""
 
-    def has_logged(self, name: str, words: str) -> bool:
-        return words.encode() in self._log(name).read_bytes()
+    def has_logged(self, name: str, words: str, *, since: str = "") -> bool:
+        """A log outlasts a restart, so `since` may give the words with which each run begins."""
+        log = self._log(name).read_bytes()
+        return words.encode() in (log.rpartition(since.encode())[2] if since else log)
 
     def last_words(self, name: str) -> str:
         """The end of a log, fit to follow a sentence about its program."""

@@ -37,9 +37,7 @@ class NativeNode:
         self._apply_link()
         self.init.start("containerd")
         wait_until(
-            lambda: self.init.sees(CONTAINERD_SOCKET),
-            f"containerd on {self.name}",
-            lambda: self.init.check("containerd"),
+            self._runtime_is_ready, f"containerd on {self.name}", lambda: self.init.check("containerd")
         )
 
     def power_off(self) -> None:
@@ -64,6 +62,12 @@ class NativeNode:
         # The archive goes in as standard input, because the node cannot see the host's files.
         command = [self._toolbox.programs["ctr"], "--namespace=k8s.io", "images", "import", "-"]
         self.init.run(Program(f"the import of {archive}", command, self._toolbox.environment), archive)
+
+    def _runtime_is_ready(self) -> bool:
+        """Its socket answers while it still recovers its containers, and a kubelet that asks then exits."""
+        return self.init.sees(CONTAINERD_SOCKET) and self.init.has_logged(
+            "containerd", "Start streaming server", since="starting containerd"
+        )
 
     def _apply_link(self) -> None:
         # Out of the bridge, packets vanish. A port that is down would tell the node at once.
