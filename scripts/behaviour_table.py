@@ -1,4 +1,4 @@
-"""Write docs/behaviours.md from the suites' own marks and names. With --check, only say if it is current."""
+"""Write the behaviour table from the suites' own marks and names. With --check, only say if it is current."""
 
 import argparse
 import contextlib
@@ -16,7 +16,7 @@ from harness.bundled import SUITES
 from harness.plugin._promise import behaviours_of, promise_of
 from harness.prove.campaign import broken_profiles
 
-PAGE = SUITES.parent / "docs" / "behaviours.md"
+PAGE = SUITES.parent / "docs/reference/behaviours.md"
 UPSTREAM = Path(__file__).with_name("upstream_tests.yaml")
 AREAS = {
     "PRI": "Priority",
@@ -34,17 +34,17 @@ INTRODUCTION = """\
 # Behaviours
 
 The suites check {total} behaviours: {kubernetes} of Kubernetes, and the rest of the
-[pod-scaler](pod-scaler-rules.md) and [Armada](armada.md). Of Kubernetes', {covered} have a counterpart among
-the upstream end-to-end tests for these areas, and {conformance} among the conformance tests.
-Run some by their ids:
+[pod-scaler](pod-scaler-rules.md) and [Armada](../how-to/armada.md). Of Kubernetes', {covered} have a
+counterpart among the upstream end-to-end tests for these areas, and {conformance} among the conformance
+tests. Run some by their ids:
 
     kube-harness run --behaviour PRE-17,PRE-18
 
 - **Needs**: a cluster that lacks this skips the test, and says why.
 - **Upstream**: the file in kubernetes/kubernetes under `test/`, and the subject of the test there. (C) marks
   a conformance test.
-- **Fails on**: the evidence that the test can fail: a [broken cluster](checkers.md#broken-clusters) or a
-  [defect](checkers.md#defects). Every behaviour has some.
+- **Fails on**: the evidence that the test can fail: a [broken cluster](../concepts/checkers.md)
+  or a defect. Every behaviour has some.
 
 | Evidence | Behaviours |
 |---|---|
@@ -91,7 +91,9 @@ def promises(items: list[pytest.Item]) -> list[str]:
         for item in items
     }
     return [
-        f"[{text[0].upper()}{text[1:]}](../suites/{path.relative_to(SUITES).as_posix()})".replace("|", r"\|")
+        f"[{text[0].upper()}{text[1:]}](../../suites/{path.relative_to(SUITES).as_posix()})".replace(
+            "|", r"\|"
+        )
         for text, path in sorted(texts)
     ]
 
@@ -157,7 +159,7 @@ def main() -> None:
     if not parser.parse_args().check:
         PAGE.write_text(render(collect()), encoding="utf-8")
     elif PAGE.read_text(encoding="utf-8") != render(collect()):
-        sys.exit("docs/behaviours.md is out of date: run `python scripts/behaviour_table.py`")
+        sys.exit("docs/reference/behaviours.md is out of date: run `python scripts/behaviour_table.py`")
 
 
 if __name__ == "__main__":

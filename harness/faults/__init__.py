@@ -1,4 +1,4 @@
-"""Faults, each a context manager: in force for the block, undone after it. See docs/chaos.md."""
+"""Faults, each a context manager: in force for the block, undone after it. See docs/how-to/chaos.md."""
 
 from harness.faults.abort import abort_when
 from harness.faults.api_server_restart import api_server_restart

@@ -1,4 +1,4 @@
-"""Load, made by Locust in child processes and recorded on the history's clock. See docs/chaos.md."""
+"""Load, made by Locust in child processes and recorded on the history's clock. See docs/how-to/chaos.md."""
 
 from harness.load.api import admissions, churn, evictions
 from harness.load.http import locustfile, traffic

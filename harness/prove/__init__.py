@@ -1,1 +1,1 @@
-"""Show that the suites bite: run them against clusters that are broken on purpose. See docs/checkers.md."""
+"""Show that the suites bite: run them against clusters that are broken on purpose."""

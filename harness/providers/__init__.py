@@ -1,4 +1,4 @@
-"""Ways to get a cluster. See docs/providers.md."""
+"""Ways to get a cluster. See docs/reference/providers.md."""
 
 from harness.providers.base import ClusterRequest, RunningCluster
 from harness.providers.lifecycle import attach, down, start, sweep

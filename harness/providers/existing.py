@@ -1,4 +1,4 @@
-"""A cluster that somebody else runs, named by a kubeconfig. See docs/existing-clusters.md."""
+"""A cluster that somebody else runs, named by a kubeconfig. See docs/how-to/test-a-cluster.md."""
 
 from contextlib import closing
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""The kinds of finding that a rehearsal reports. A test holds docs/rehearse.md to these."""
+"""The kinds of finding that a rehearsal reports. A test holds docs/how-to/rehearse.md to these."""
 
 from harness.findings import FindingKind
 

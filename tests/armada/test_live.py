@@ -51,7 +51,7 @@ def await_line(url, words):
 
 
 def block(language):
-    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs/armada.md").read_text(), re.DOTALL)[1]
+    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs/how-to/armada.md").read_text(), re.DOTALL)[1]
 
 
 def test_the_walk_through_and_then_a_stop_that_leaves_nothing(running_cluster, tmp_path):

@@ -1,6 +1,6 @@
 """The manual's Python, and the rehearsal whose output it shows.
 
-tests/plugin/test_plugin.py runs the tests in the README and in writing-tests.md, and
+tests/plugin/test_plugin.py runs the tests in the README and in write-a-test.md, and
 tests/armada/test_live.py the walk-through in armada.md.
 """
 
@@ -15,7 +15,7 @@ from harness.clock import scaled
 from harness.providers import native
 from tests.docs.manual import ROOT, block, blocks, each, words
 
-RUN_ELSEWHERE = ("README.md", "writing-tests.md")
+RUN_ELSEWHERE = ("README.md", "write-a-test.md")
 
 
 @each("example", blocks("python"))

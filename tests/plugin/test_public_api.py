@@ -27,7 +27,7 @@ def test_the_public_names_are_the_promised_ones():
 
 
 def test_each_public_name_is_in_the_docs():
-    manual = (Path(__file__).parents[2] / "docs/writing-tests.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/how-to/write-a-test.md").read_text()
 
     assert [name for name in harness.__all__ if f"`{name}" not in manual] == []
 
@@ -40,7 +40,7 @@ def test_each_public_name_is_in_the_docs():
     ],
 )
 def test_a_subject_has_its_promised_names_and_documents_them(subject, page, names):
-    manual = (ROOT / "docs" / page).read_text()
+    manual = (ROOT / "docs/how-to" / page).read_text()
 
     assert sorted(subject.__all__) == names.split()
     assert [name for name in names.split() if not re.search(rf"`(with )?{name}\b", manual)] == []
@@ -49,7 +49,7 @@ def test_a_subject_has_its_promised_names_and_documents_them(subject, page, name
 
 def test_the_suites_reach_nothing_private_through_a_fixture():
     """import-linter sees only imports."""
-    spans = re.findall(r"`([^`\n]+)`", (ROOT / "docs/writing-tests.md").read_text())
+    spans = re.findall(r"`([^`\n]+)`", (ROOT / "docs/how-to/write-a-test.md").read_text())
     documented = {re.match(r"(?:with )?(\w*)", span)[1] for span in spans}
     fixtures = re.compile(r"(.*\._?)?(running_cluster|cluster|namespace|expect|api|kubelet|state)")
 

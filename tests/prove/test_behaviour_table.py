@@ -16,12 +16,16 @@ def test_the_table_is_current():
 
 
 def test_no_behaviour_has_lost_its_test():
-    listed = re.findall(r"^\| (\w{3}-\d+) ", (ROOT / "docs" / "behaviours.md").read_text(), re.MULTILINE)
+    listed = re.findall(
+        r"^\| (\w{3}-\d+) ", (ROOT / "docs/reference/behaviours.md").read_text(), re.MULTILINE
+    )
     assert listed == [f"{area}-{number}" for area, count in COUNTS.items() for number in range(1, count + 1)]
 
 
 def test_every_row_has_evidence_and_the_broken_clusters_are_credited_with_just_what_they_claim():
-    rows = re.findall(r"^\| ([A-Z]+-\d+) .*\| (.*) \|$", (ROOT / "docs" / "behaviours.md").read_text(), re.M)
+    rows = re.findall(
+        r"^\| ([A-Z]+-\d+) .*\| (.*) \|$", (ROOT / "docs/reference/behaviours.md").read_text(), re.M
+    )
     credited = {
         (behaviour, cluster)
         for behaviour, cell in rows

@@ -73,7 +73,7 @@ def test_a_step_that_cannot_be_declared_or_read_is_named(install, slip):
 
 
 def test_the_manual_gives_each_kind_with_its_meaning():
-    manual = (Path(__file__).parents[2] / "docs/rehearse.md").read_text().partition("## Findings")[2]
+    manual = (Path(__file__).parents[2] / "docs/how-to/rehearse.md").read_text().partition("## Findings")[2]
     rows = re.findall(r"^\| `([a-z-]+)` \| (.+?) \|", manual.partition("\n##")[0], re.MULTILINE)
     assert dict(rows) == {kind: kind.meaning for kind in kinds.KINDS.values()}
 

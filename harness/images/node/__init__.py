@@ -1,4 +1,4 @@
-"""A node image for kind, assembled from distribution and conda-forge packages. See docs/kind.md."""
+"""A node image for kind, assembled from distribution and conda-forge packages."""
 
 import platform
 from pathlib import Path

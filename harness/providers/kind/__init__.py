@@ -1,4 +1,4 @@
-"""Clusters made by the real kind program, on Docker or Podman. See docs/kind.md."""
+"""Clusters made by the real kind program, on Docker or Podman. See docs/reference/providers.md."""
 
 from __future__ import annotations
 

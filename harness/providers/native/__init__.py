@@ -1,4 +1,4 @@
-"""Real kubelets and containerd in Linux namespaces. See docs/providers.md."""
+"""Real kubelets and containerd in Linux namespaces. See docs/reference/providers.md."""
 
 from harness.providers.native.cluster import attach, remove
 from harness.providers.native.host import obstacle

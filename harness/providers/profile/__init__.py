@@ -1,4 +1,4 @@
-"""Cluster profiles: the nodes, and each component's flags and configuration. See docs/profiles.md."""
+"""Cluster profiles: the nodes, and each component's flags and configuration."""
 
 from harness.providers.profile.model import ApiServer, Component, Node, Profile
 from harness.providers.profile.reading import load_profile

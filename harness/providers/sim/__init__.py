@@ -1,4 +1,4 @@
-"""The real control plane as an ordinary user, with simulated nodes. See docs/sim.md."""
+"""The real control plane as an ordinary user, with simulated nodes. See docs/reference/providers.md."""
 
 from harness.providers.controlplane import obstacle, remove
 from harness.providers.sim.cluster import attach, start

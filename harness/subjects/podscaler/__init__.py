@@ -1,4 +1,4 @@
-"""A pod-scaler compatible with OpenShift CI's. Ids such as PS-33 name rules in docs/pod-scaler-rules.md."""
+"""A pod-scaler like OpenShift CI's. Ids such as PS-33 are in docs/reference/pod-scaler-rules.md."""
 
 from typing import TYPE_CHECKING
 

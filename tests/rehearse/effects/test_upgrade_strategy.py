@@ -105,7 +105,7 @@ def test_a_bad_argument_is_refused_before_anything_starts(step, argument, messag
 
 
 def test_the_manual_gives_each_providers_settings():
-    manual = (Path(__file__).parents[3] / "docs/rehearse-steps.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/reference/rehearsal-steps.md").read_text()
     rows = re.findall(
         r"^\| `(\w+)` \| (\d+%?) \| (\d+) \| .+ \| `?(\w+)`? \| `(\w+)` \|$", manual, re.MULTILINE
     )

@@ -1,4 +1,4 @@
-"""The stand-ins against what the real controllers made of compared.yaml. docs/stand-ins.md has the method."""
+"""The stand-ins against what the real controllers made of compared.yaml."""
 
 import json
 from pathlib import Path

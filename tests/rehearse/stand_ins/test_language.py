@@ -17,7 +17,7 @@ from harness.rehearse.stand_ins.values import Value
 from tests.rehearse.manifests import write
 from tests.rehearse.stand_ins.resources import by_name, made, played, resource
 
-MANUAL = (Path(__file__).parents[3] / "docs/stand-ins.md").read_text()
+MANUAL = (Path(__file__).parents[3] / "docs/how-to/stand-ins.md").read_text()
 EXAMPLE = re.search(r"```yaml\n(resource:.*?)```", MANUAL, re.DOTALL)[1]
 SPEC = {"n": 3, "zero": 0, "items": [{"name": "a", "x": 1}, {"name": "b"}], "a.b/c": "v1"}
 CACHE = resource("Cache", "hot", size=3, resources={"requests": {"cpu": "1"}})

@@ -1,7 +1,7 @@
 """Armada's jobs, each by itself: the order of their events, and who may be a victim.
 
 An `armada` note has `event` and `queue`. For a job's event it also has `job` and `time`, the server's clock.
-docs/armada.md lists the other fields.
+docs/how-to/armada.md lists the other fields.
 """
 
 from collections import defaultdict
