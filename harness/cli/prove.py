@@ -28,6 +28,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--list", action="store_true", help="describe the broken clusters, and run nothing")
     add("--provider", choices=("kind", "native", "sim"), help="default: the cheapest that shows each fault")
     add("--version", metavar="1.34", help="the version of Kubernetes")
+    add("--binaries", type=Path, metavar="DIR", help="your own build of Kubernetes' programs")
     add("-j", "--jobs", type=int, default=1, metavar="N", help="how many clusters run at once (default: 1)")
     add("--reports", type=Path, default=Path("reports"), metavar="DIR", help="logs go to DIR/prove/")
     return parser
@@ -41,7 +42,7 @@ def main(arguments: list[str]) -> int:
     if options.list:
         print("\n".join(table((profile.name, profile.description) for profile in profiles)))
         return 0
-    runner = Runner(options.reports / "prove", options.version)
+    runner = Runner(options.reports / "prove", options.version, options.binaries)
     proofs = prove(profiles, providers_to_try(options.provider), runner, options.jobs)
     progress(f"Logs and histories are in {runner.reports}")
     print("\n".join(matrix(proofs)))

@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from pathlib import Path
 
 from harness import providers
 from harness.providers.choice import PREFERENCE
@@ -14,6 +15,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--provider", choices=PREFERENCE, help="default: the first that can run here")
     parser.add_argument("--profile", metavar="NAME|FILE", help="the nodes and the components' settings")
     parser.add_argument("--version", help="of Kubernetes, such as 1.34")
+    parser.add_argument("--binaries", type=Path, metavar="DIR", help="your own build of Kubernetes' programs")
     parser.add_argument("--name", default=DEFAULT_NAME, help="default: %(default)s")
     parser.add_argument("--node-image", metavar="IMAGE", help="for kind, in place of the published one")
     options = parser.parse_args(arguments)

@@ -15,7 +15,7 @@ from harness.model.names import path_of
 from harness.model.node_filters import Filter, FilterFailure, accepts, barring_taints, selects_node
 from harness.model.preemption import Site
 from harness.model.reprieve import Amounts, Resident
-from harness.model.versions import LATEST, Rule, Version, holds
+from harness.model.versions import DEFAULT, Rule, Version, holds
 
 _BOUNDLESS = 1 << 62
 
@@ -59,7 +59,7 @@ Placed = Sequence[tuple[Json, Pod]]  # each bound pod, after its node
 class Demand:
     """What one waiting pod needs of a node, given the cluster around that node."""
 
-    def __init__(self, pod: Pod, nodes: Sequence[Json], placed: Placed, version: Version = LATEST) -> None:
+    def __init__(self, pod: Pod, nodes: Sequence[Json], placed: Placed, version: Version = DEFAULT) -> None:
         spec = pod.body["spec"]
         self.pod = pod
         self.resources = list(pod.requests)
@@ -254,7 +254,7 @@ def _term_selects(term: Json, holder: Pod, other: Pod) -> bool:
     return in_reach and selects(term.get("labelSelector"), labels_of(other.body))
 
 
-def host_ports(spec: Json, version: Version = LATEST) -> list[Json]:
+def host_ports(spec: Json, version: Version = DEFAULT) -> list[Json]:
     """The ports that the scheduler reserves for a pod, or for one made from this template."""
     initial = spec.get("initContainers") or () if holds(Rule.SIDECAR_HOST_PORTS, version) else ()
     containers = [*(one for one in initial if one.get("restartPolicy") == "Always"), *spec["containers"]]

@@ -5,7 +5,9 @@ from enum import Enum, auto
 
 Version = tuple[int, int]  # major and minor
 
-LATEST: Version = (1, 34)
+SUPPORTED = ("1.31", "1.32", "1.33", "1.34", "1.35", "1.36", "1.37")
+TESTED = ("1.31", "1.32", "1.33", "1.34", "1.36")  # the suites have run on these; the rest were only read
+DEFAULT: Version = (1, 34)
 
 
 class Rule(Enum):
@@ -24,6 +26,21 @@ def holds(rule: Rule, version: Version) -> bool:
 
 
 def parse_version(text: object) -> Version:
-    """From a history's `1.34`. One that names no version is judged as the latest."""
+    """From a history's `1.34`. One that names no version is judged as the default."""
     found = re.search(r"(\d{1,4})\.(\d{1,4})", str(text))
-    return (int(found[1]), int(found[2])) if found else LATEST
+    return (int(found[1]), int(found[2])) if found else DEFAULT
+
+
+def minor_version(text: object) -> str:
+    """`1.33`, of `v1.33.5-eks-113cf36`."""
+    return "{}.{}".format(*parse_version(text))
+
+
+def untested_notice(version: str) -> str | None:
+    if version in TESTED:
+        return None
+    basis = "its rules were read, not run" if version in SUPPORTED else "its rules are not all known"
+    return (
+        f"kube-harness has not been tested on Kubernetes {version} ({basis}), "
+        "so a failure may be a changed rule and not a broken cluster."
+    )

@@ -96,17 +96,21 @@ def _request(config: pytest.Config) -> ClusterRequest:
     from harness.providers.base import ClusterRequest
 
     option = options(config)
-    kubeconfig = option.cluster_kubeconfig
+
+    def path(given: str | None) -> Path | None:
+        return config.invocation_params.dir / Path(given).expanduser() if given else None
+
     return ClusterRequest(
         provider=option.cluster_provider,
         profile=option.cluster_profile,
         version=option.cluster_version,
         keep=option.cluster_keep,
-        kubeconfig=config.invocation_params.dir / Path(kubeconfig).expanduser() if kubeconfig else None,
+        kubeconfig=path(option.cluster_kubeconfig),
         context=option.cluster_context,
         disposable=option.cluster_disposable,
         stress_image=option.cluster_stress_image,
         node_image=option.cluster_node_image,
+        binaries=path(option.cluster_binaries),
     )
 
 

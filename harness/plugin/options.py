@@ -24,6 +24,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     add("--cluster-profile", metavar="NAME|FILE", help="the nodes, and each component's settings")
     add("--cluster-version", metavar="1.34", help="the version of Kubernetes")
+    add(
+        "--cluster-binaries",
+        metavar="DIR",
+        help="run native or sim on the kube-apiserver, kubelet and other programs in this directory",
+    )
     add("--cluster-keep", action="store_true", help="leave the cluster running afterwards")
     add("--cluster-kubeconfig", metavar="FILE", help="test this existing cluster")
     add("--cluster-context", metavar="NAME", help="a context of that kubeconfig")

@@ -26,9 +26,10 @@ class Result(NamedTuple):
 class Runner:
     """Safe to share between threads."""
 
-    def __init__(self, reports: Path, version: str | None) -> None:
+    def __init__(self, reports: Path, version: str | None, binaries: Path | None = None) -> None:
         self.reports = reports
         self._version = version
+        self._binaries = binaries
         self._lock = threading.Lock()
         self._children: list[subprocess.Popen[bytes]] = []
         self._stopped = False
@@ -48,6 +49,7 @@ class Runner:
             f"--junitxml={junit}",
             *([f"--kube-harness-cluster-profile={profile}"] if profile else []),
             *([f"--kube-harness-cluster-version={self._version}"] if self._version else []),
+            *([f"--kube-harness-cluster-binaries={self._binaries}"] if self._binaries else []),
         ]
         ended = self._call(command, log) in _RAN_TO_THE_END and junit.is_file()
         results = list(read_results(junit, provider)) if ended else []

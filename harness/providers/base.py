@@ -30,6 +30,7 @@ class ClusterRequest:
     disposable: bool = False
     stress_image: str | None = None
     node_image: str | None = None
+    binaries: Path | None = None  # a directory with Kubernetes' programs, for native and sim
 
 
 class RunningCluster(ABC):

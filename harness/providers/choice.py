@@ -43,13 +43,15 @@ def choose_provider(provider: str | None = None, profile: str | None = None) -> 
     return choose(provider, load_profile(profile))[0]
 
 
-def choose(wish: str | None, profile: Profile) -> tuple[str, str]:
+def choose(wish: str | None, profile: Profile, *, own_binaries: bool = False) -> tuple[str, str]:
     """A provider that can run here, and the reason for it unless it was asked for."""
     reason = ""
     if profile.kind_configuration is not None:
         if wish not in (None, "kind"):
             raise HarnessError(f"{profile.path} is a kind configuration, which only the kind provider reads")
         wish, reason = "kind", f"{profile.path} is a kind configuration"
+    if wish == "kind" and own_binaries:
+        raise HarnessError("kind takes its programs from a node image, not a directory: use native or sim")
     if wish is not None:
         if obstacle := provider_named(wish).obstacle():
             raise HarnessError(f"the {wish} provider cannot run here: {obstacle}")
@@ -57,6 +59,9 @@ def choose(wish: str | None, profile: Profile) -> tuple[str, str]:
 
     passed_over: list[str] = []
     for name in PREFERENCE:
+        if name == "kind" and own_binaries:
+            passed_over.append("kind takes no directory of programs")
+            continue
         if (obstacle := provider_named(name).obstacle()) is None:
             return name, "; ".join(passed_over) or "it is the first choice, and can run here"
         passed_over.append(f"{name} cannot run here: {obstacle}")

@@ -35,6 +35,8 @@ class OwnCluster(RunningCluster):
 def start(request: ClusterRequest) -> RunningCluster:
     """A cluster that is ready for pods. Unless it is kept, it ends with this process at the latest."""
     if request.provider == "existing" or (request.provider is None and request.kubeconfig):
+        if request.binaries:
+            raise HarnessError("an existing cluster runs its own programs: leave --cluster-binaries out")
         existing: RunningCluster = importlib.import_module("harness.providers.existing").start(request)
         return existing
     if request.kubeconfig or request.context:
@@ -44,18 +46,18 @@ def start(request: ClusterRequest) -> RunningCluster:
         )
 
     from harness.providers.profile import load_profile
-    from harness.tools import kubernetes_release
 
     name = registry.checked_name(f"run-{secrets.token_hex(3)}" if request.name is None else request.name)
-    release = kubernetes_release(request.version)
     profile = load_profile(request.profile)
-    provider, reason = choose(request.provider, profile)
+    provider, reason = choose(request.provider, profile, own_binaries=bool(request.binaries))
+    version = _version(request, provider)
     if reason:
         progress(f"Using the {provider} provider ({reason})")
     for line in sweep(strict=False):
         progress(line)
+    binaries = request.binaries and request.binaries.resolve()
     settled = replace(
-        request, provider=provider, name=name, profile=profile, version=release.rpartition(".")[0]
+        request, provider=provider, name=name, profile=profile, version=version, binaries=binaries
     )
 
     home = None
@@ -72,6 +74,18 @@ def start(request: ClusterRequest) -> RunningCluster:
         if home:
             remove(home)
         raise
+
+
+def _version(request: ClusterRequest, provider: str) -> str:
+    from harness.tools.binaries import CONTROL_PLANE, NODE, require_packaged, version_in
+    from harness.tools.pins import supported_version
+
+    if request.binaries:
+        return version_in(request.binaries, CONTROL_PLANE + NODE * (provider == "native"), request.version)
+    version = supported_version(request.version)
+    if provider != "kind":
+        require_packaged(version)
+    return version
 
 
 def attach(name: str) -> RunningCluster:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from harness.errors import HarnessError
+from harness.model.versions import SUPPORTED, minor_version
 from harness.tools.conda import conda_prefix
 
 KUBERNETES_VERSIONS = {
@@ -11,7 +12,6 @@ KUBERNETES_VERSIONS = {
     "1.33": "1.33.4",
     "1.34": "1.34.3",
 }
-_DEFAULT_KUBERNETES = "1.34"
 
 _PINS = {
     "cni-plugins": "1.3.0",
@@ -22,9 +22,16 @@ _PINS = {
 }
 
 
+def supported_version(wish: str | None) -> str:
+    """The version, such as `1.34`, that `1.34`, `v1.34.3` or no wish at all stands for."""
+    if wish and wish.removeprefix("v") not in (*SUPPORTED, *KUBERNETES_VERSIONS.values()):
+        raise HarnessError(f"Kubernetes {wish!r} is not available: choose one of {', '.join(SUPPORTED)}")
+    return minor_version(wish)
+
+
 def kubernetes_release(version: str | None = None) -> str:
-    """The release, such as 1.34.3, that `1.34`, `v1.34.3` or no wish at all stands for."""
-    wish = (version or _DEFAULT_KUBERNETES).removeprefix("v")
+    """The packaged release, such as 1.34.3, that `1.34`, `v1.34.3` or no wish at all stands for."""
+    wish = (version or minor_version(None)).removeprefix("v")
     for minor, release in KUBERNETES_VERSIONS.items():
         if wish in (minor, release):
             return release

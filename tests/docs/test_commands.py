@@ -13,7 +13,7 @@ from harness.providers.profile import load_profile
 from harness.rehearse.nodes import parse_pool
 from harness.rehearse.plan import parse_plan
 from harness.subjects.podscaler.flags import read_flags
-from harness.tools.pins import kubernetes_release
+from harness.tools.pins import supported_version
 from tests.docs.manual import ROOT, blocks, commands, each, in_prose, shell_lines, spans, words
 
 OPTION = re.compile(r"(?<![\w-])--[a-zA-Z][\w-]*")
@@ -61,7 +61,7 @@ def check_values(options):
     """Those that are looked up only after parsing."""
     for name in ("version", "cluster_version"):
         if version := getattr(options, name, None):
-            kubernetes_release(version)
+            supported_version(version)
     for name in ("profile", "cluster_profile"):
         if (profile := getattr(options, name, None)) and not profile.endswith(".yaml"):
             load_profile(profile)

@@ -7,7 +7,7 @@ from harness.kube.objects import merged, name_of
 from harness.kube.pods import effective_resources, node_of, total
 from harness.model.node_filters import insufficient, node_failures
 from harness.model.placement import Demand, Pod
-from harness.model.versions import LATEST
+from harness.model.versions import DEFAULT
 from harness.providers.sim.nodes import simulated_node
 from tests.rehearse.manifests import obj
 
@@ -30,7 +30,7 @@ def wrapped(body):
     return Pod(merged(body, {"metadata": {"uid": name_of(body)}}))
 
 
-def verdicts(waiting, nodes, bound, version=LATEST):
+def verdicts(waiting, nodes, bound, version=DEFAULT):
     """By node: the filters that it fails, and the resources that it lacks."""
     on = {name_of(one): [wrapped(each) for each in bound if node_of(each) == name_of(one)] for one in nodes}
     placed = [(one, each) for one in nodes for each in on[name_of(one)]]

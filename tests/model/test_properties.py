@@ -71,9 +71,9 @@ def test_a_sidecar_holds_host_ports_from_1_34():
     assert [len(host_ports(spec, version)) for version in ((1, 33), (1, 34))] == [0, 1]
 
 
-def test_the_latest_version_is_the_newest_that_can_be_run():
-    assert max(map(versions.parse_version, KUBERNETES_VERSIONS)) == versions.LATEST
-    assert versions.parse_version(None) == versions.LATEST
+def test_the_default_version_is_the_newest_that_is_packaged():
+    assert max(map(versions.parse_version, KUBERNETES_VERSIONS)) == versions.DEFAULT
+    assert versions.parse_version(None) == versions.DEFAULT
 
 
 @given(st.sampled_from(["minAvailable", "maxUnavailable"]), shares, st.integers(1, 30), counts)

@@ -9,7 +9,7 @@ from harness.providers.controlplane.identities import KUBELET_CLIENT, write_cred
 from harness.providers.profile import Profile
 from harness.providers.registry import Home
 from harness.providers.supervisor import Program
-from harness.tools import kubernetes_prefix, pinned_prefix
+from harness.tools import pinned_prefix
 
 SERVICE_RANGE = "10.96.0.0/16"
 _API_SERVICE_ADDRESS = "10.96.0.1"
@@ -42,7 +42,7 @@ class ApiAddress:
 class Components:
     home: Home
     profile: Profile
-    version: str | None
+    programs: Path  # the directory
     endpoint: ApiAddress
     authority: Authority
 
@@ -159,4 +159,4 @@ class Components:
         )
 
     def _program(self, name: str, arguments: list[str]) -> Program:
-        return Program(name, [kubernetes_prefix(self.version) / "bin" / name, *arguments], _ENVIRONMENT)
+        return Program(name, [self.programs / name, *arguments], _ENVIRONMENT)

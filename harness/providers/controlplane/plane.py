@@ -6,6 +6,7 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import closing
+from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.pki import Authority
@@ -28,10 +29,10 @@ class ControlPlane:
         self.supervisor = Supervisor(home)
         self.kubeconfig = home.path / "kubeconfig"
 
-    def launch(self, profile: Profile, version: str | None, endpoint: ApiAddress) -> Components:
+    def launch(self, profile: Profile, programs: Path, endpoint: ApiAddress) -> Components:
         """Start etcd and the API server under the supervisor. The caller may work while they come up."""
         authority = Authority.create(f"kube-harness {self._home.name}")
-        components = Components(self._home, profile, version, endpoint, authority)
+        components = Components(self._home, profile, programs, endpoint, authority)
         self.supervisor.start(components.etcd())
 
         admin = authority.issue("kube-harness-admin", ["system:masters"])
@@ -132,7 +133,7 @@ def obstacle() -> str | None:
     return None
 
 
-def start_on_loopback(home: Home, profile: Profile, version: str | None) -> ControlPlane:
+def start_on_loopback(home: Home, profile: Profile, programs: Path) -> ControlPlane:
     """A working control plane with no nodes. It needs no privilege, and any number can run at once."""
     plane = ControlPlane(home)
     with socket.socket() as reservation:
@@ -141,7 +142,7 @@ def start_on_loopback(home: Home, profile: Profile, version: str | None) -> Cont
         reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
         port = reservation.getsockname()[1]
         plane.supervisor.launch(descriptors=[reservation.fileno()])
-    plane.launch(profile, version, ApiAddress(port=port, host_port=port))
+    plane.launch(profile, programs, ApiAddress(port=port, host_port=port))
     plane.start_controllers()
     plane.wait_until_working(profile)
     return plane

@@ -80,6 +80,7 @@ def _bind(source: Path, target: Path, flags: int = 0) -> None:
     if source.is_dir():
         target.mkdir(parents=True, exist_ok=True)
     elif not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
         target.touch()
     linux.mount(source, target, flags=linux.BIND | flags)
 

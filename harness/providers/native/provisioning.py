@@ -148,6 +148,7 @@ def _kubelet(directory: Path, node: Node, place: network.Place, toolbox: Toolbox
         "containerRuntimeEndpoint": f"unix://{CONTAINERD_SOCKET}",
         "cgroupDriver": "cgroupfs",
         "failSwapOn": False,
+        "failCgroupV1": False,
         "oomScoreAdj": -999 if host.can_lower_oom_scores() else 0,
         "maxOpenFiles": min(1_000_000, resource.getrlimit(resource.RLIMIT_NOFILE)[1]),
         "makeIPTablesUtilChains": False,

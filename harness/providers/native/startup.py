@@ -22,6 +22,7 @@ from harness.providers.native.toolbox import Toolbox, gather, warm
 from harness.providers.profile import Profile, load_profile
 from harness.providers.registry import Home
 from harness.providers.supervisor import Supervisor
+from harness.tools.binaries import kubernetes_programs
 
 _LEASE_NAMESPACE = "kube-node-lease"
 
@@ -39,14 +40,15 @@ _KUBELET_ACCESS = {
 def start(request: ClusterRequest, home: Home) -> NativeCluster:
     profile = load_profile(request.profile)
     _refuse_what_cannot_be_built(profile)
-    toolbox = gather(request.version)
+    toolbox = gather(request.version, request.binaries)
     images = [pause_archive(), stress_archive()]
     names = [node.name for node in profile.nodes]
     home.save({"toolbox": asdict(toolbox), "nodes": names, "lowers_oom_scores": host.can_lower_oom_scores()})
     cluster = NativeCluster(home, profile)
     plane = cluster.plane
 
-    components = plane.launch(profile, request.version, _launch_hub(home, toolbox, len(names)))
+    programs = kubernetes_programs(request.version, request.binaries)
+    components = plane.launch(profile, programs, _launch_hub(home, toolbox, len(names)))
     warm(toolbox)
     for node in profile.nodes:
         provisioning.provision(node, cluster.nodes[node.name].place, components, toolbox)

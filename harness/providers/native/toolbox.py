@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.tools import distribution_prefix, kubernetes_prefix, pinned_prefix, search_paths
+from harness.tools import distribution_prefix, pinned_prefix, search_paths
+from harness.tools.binaries import NODE, kubernetes_programs
 
 _SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 _PACKAGES = {
@@ -28,11 +29,14 @@ class Toolbox:
     cni_plugins: str
 
 
-def gather(version: str | None) -> Toolbox:
-    kubernetes, runc, cni = kubernetes_prefix(version), pinned_prefix("runc"), pinned_prefix("cni-plugins")
-    programs = {name: str(kubernetes / "bin" / name) for name in ("kubelet", "kube-proxy")}
+def gather(version: str | None, binaries: Path | None = None) -> Toolbox:
+    runc, cni = pinned_prefix("runc"), pinned_prefix("cni-plugins")
+    kubernetes = {name: (kubernetes_programs(version, binaries) / name).resolve() for name in NODE}
+    programs = {name: str(path) for name, path in kubernetes.items()}
     programs["runc"] = str(runc / "bin/runc")
-    directories, libraries = [kubernetes, runc, cni], []
+    # Of the user's directory only the programs are shown, since it could be /tmp and hide the node's own.
+    shown = kubernetes.values() if binaries else [kubernetes_programs(version, None).parent]
+    directories, libraries = [*shown, runc, cni], []
 
     for name, package in _PACKAGES.items():
         if found := shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), *_SYSTEM_PATH])):

@@ -21,6 +21,7 @@ from harness.providers.profile.patches import composed
 from harness.providers.registry import Home
 from harness.providers.sim.nodes import DEFAULT_PODS, NO_HEARTBEATS, SIMULATOR_READY, simulated_node
 from harness.providers.supervisor import Program
+from harness.tools.binaries import kubernetes_programs
 
 _SIMULATOR = "simulator"
 _DEFAULT_MILLICORES = 2000
@@ -57,7 +58,8 @@ def start(request: ClusterRequest, home: Home) -> SimulatedCluster:
     """With a profile that has no nodes, this is a bare control plane whose caller plays the kubelets."""
     profile = load_profile(request.profile)
     controllers = Component(patch=composed(profile.controller_manager.patch, NO_HEARTBEATS))
-    plane = start_on_loopback(home, replace(profile, controller_manager=controllers), request.version)
+    programs = kubernetes_programs(request.version, request.binaries)
+    plane = start_on_loopback(home, replace(profile, controller_manager=controllers), programs)
     home.save({"profile": str(profile.path)})
     if profile.nodes:
         plane.supervisor.start(_simulator(plane.kubeconfig))
