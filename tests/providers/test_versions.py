@@ -7,7 +7,7 @@ import pytest
 
 from harness import providers
 from harness.errors import HarnessError
-from harness.providers import ClusterRequest, choice
+from harness.providers import ClusterRequest, choice, lifecycle, registry
 from harness.tools.binaries import CONTROL_PLANE, NODE
 
 
@@ -21,7 +21,9 @@ def started(monkeypatch, tmp_path):
     for name in choice.PREFERENCE:
         monkeypatch.setitem(sys.modules, f"harness.providers.{name}", provider)
     monkeypatch.setenv("KUBE_HARNESS_STATE", str(tmp_path / "state"))
-    return requests
+    yield requests
+    for home in registry.homes():
+        lifecycle.remove(home)
 
 
 @pytest.fixture
