@@ -1,11 +1,13 @@
 """Every admitted pod has the defaults of its namespace's limit ranges, and lies within their bounds."""
 
+from collections.abc import Mapping
+
 from harness.checkers.core.admission import AdmissionChecker
 from harness.checkers.core.coverage import Coverage
 from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import Timeline, objects
 from harness.history import Record
-from harness.kube.objects import Json, name_of, namespace_of, uid_of
+from harness.kube.objects import Json, labels_of, name_of, namespace_of, uid_of
 from harness.model.limit_ranges import (
     Breach,
     Slot,
@@ -16,6 +18,7 @@ from harness.model.limit_ranges import (
     show,
 )
 from harness.model.names import path_of
+from harness.model.webhooks import may_cover_namespace, sees_pod_creation, selects_labels
 from harness.terminal import table
 
 _WEBHOOKS = "MutatingWebhookConfiguration"
@@ -79,7 +82,8 @@ class LimitRanges(AdmissionChecker):
                 now.at, *lines, "it has the defaults of a moment before, and kept to that range"
             )
         # Webhooks and policies run after the defaults go in, and may change or remove them.
-        rewriter = next((one.last for one in self._rewriters if any(one.possible(now, 2 * self.lag))), None)
+        rewriters = [one for each in self._rewriters for one in each.possible(now, 2 * self.lag) if one]
+        rewriter = next((one for one in rewriters if _may_rewrite(one, pod, labels_of(pod))), None)
         if rewriter and not any(_breaches(pod, view[0], filled) for view in views if view[0]):
             return self.excused(now.at, *lines, f"{name_of(rewriter)} may have rewritten the defaults")
         unknown = _WEBHOOKS not in self.about.get("kinds", ()) or not self.coverage.hidden.keys().isdisjoint(
@@ -87,7 +91,9 @@ class LimitRanges(AdmissionChecker):
         )
         if not _stray_defaults(pod, remembered) and fits(set(), absence=True):
             doubt = "nothing shows whether admission knew the range as it now is"
-        elif (rewriter or unknown) and fits(filled, absence=True):
+        elif (unknown or any(_may_rewrite(one, pod, None) for one in rewriters)) and fits(
+            filled, absence=True
+        ):
             doubt = "a webhook or a policy may have rewritten the defaults"
         else:
             return self.failed(now.at, *lines)
@@ -98,6 +104,18 @@ class LimitRanges(AdmissionChecker):
         current, *older = timeline.possible(now, self.lag)
         used = current and self._first_used.get(uid_of(current), now.at) < now.at - self.in_flight
         return [current, *(one for one in older if one or not (alone or used))]
+
+
+def _may_rewrite(rewriter: Json, pod: Json, labels: Mapping[str, str] | None) -> bool:
+    """Without `labels`, whatever the pod's were: a webhook may have changed those too."""
+    if "webhooks" not in rewriter:  # a policy's binding, or a history that kept only the name
+        return True
+    return any(
+        sees_pod_creation(webhook)
+        and may_cover_namespace(webhook, str(namespace_of(pod)))
+        and (labels is None or selects_labels(webhook, labels))
+        for webhook in rewriter["webhooks"]
+    )
 
 
 def _stray_defaults(pod: Json, ranges: list[Json]) -> list[Breach]:

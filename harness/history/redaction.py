@@ -7,6 +7,7 @@ from harness.kube.pods import pod_spec_of
 from harness.kube.resources import WELL_KNOWN
 
 _CONTAINER_FIELDS = ("name", "image", "resources", "restartPolicy", "resizePolicy", "ports")
+_WEBHOOK_FIELDS = ("name", "rules", "namespaceSelector", "objectSelector")  # an address can carry a token
 _OWN_ANNOTATION = re.compile(
     r"(?!kubectl\.)([a-z0-9.-]+\.)?(kubernetes\.io|k8s\.io|kube-harness\.test)/(?!change-cause)"
     r"|deprecated\.daemonset\.template\.generation$"
@@ -19,7 +20,9 @@ def redact(kind: str, obj: Json) -> Json:
     if kind == "Event":  # its annotations are the kubelet's figures
         return obj
     _keep_own_annotations(obj["metadata"])
-    obj.pop("webhooks", None)  # their addresses can carry tokens
+    webhooks = obj.pop("webhooks", ())
+    if kind == "MutatingWebhookConfiguration":
+        obj["webhooks"] = [{key: one[key] for key in _WEBHOOK_FIELDS if key in one} for one in webhooks]
     if kind in ("Secret", "ConfigMap"):  # only a plugin can ask for these
         obj |= {field: dict.fromkeys(obj[field], "") for field in ("data", "binaryData") if field in obj}
     elif kind not in WELL_KNOWN or kind == "PodTemplate":

@@ -97,6 +97,28 @@ def test_a_wrong_default_fails_unless_a_webhook_may_have_rewritten_it(draft):
     assert draft.verdict("limit ranges") == "passed"
 
 
+def rule(operation="CREATE", resource="pods"):
+    return {"rules": [{"operations": [operation], "apiGroups": [""], "resources": [resource]}]}
+
+
+@pytest.mark.parametrize(
+    ("webhook", "verdict"),
+    [
+        (rule(), "passed"),
+        (rule() | {"namespaceSelector": {"matchLabels": {"scaled": "yes"}}}, "passed"),
+        (rule() | {"objectSelector": {"matchLabels": {"scaled": "yes"}}}, "inconclusive"),
+        (rule() | {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "far"}}}, "failed"),
+        (rule(resource="services"), "failed"),
+        (rule(operation="UPDATE"), "failed"),
+    ],
+)
+def test_only_a_webhook_that_could_see_the_pod_excuses_its_defaults(draft, webhook, verdict):
+    draft.resize("plain", requests={"cpu": "200m"}, limits={"cpu": "1"})
+    metadata = {"name": "scaler", "uid": "scaler", "resourceVersion": "1"}
+    draft.add(0, "listed", "MutatingWebhookConfiguration", metadata=metadata, webhooks=[webhook])
+    assert draft.verdict("limit ranges") == verdict
+
+
 @pytest.mark.parametrize(("earlier", "verdict"), [(1, "passed"), (4, "failed")])
 def test_a_tightened_range_is_overlooked_only_for_as_long_as_a_cache_may_lag(draft, earlier, verdict):
     tighter = {"spec": {"limits": [{"type": "Container", "max": {"cpu": "500m"}}]}}

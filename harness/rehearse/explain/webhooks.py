@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from harness.findings import Finding
 from harness.kube.objects import Json, Ref, dig, labels_of
 from harness.kube.selectors import selects
+from harness.model.webhooks import NAME_LABEL, sees_pod_creation, selects_labels
 from harness.patches import Patch
 from harness.rehearse import kinds
 from harness.rehearse.explain.edits import edit, patch
@@ -12,8 +13,6 @@ from harness.rehearse.explain.words import Explanation
 from harness.rehearse.inputs.adaptation import WEBHOOKS
 from harness.rehearse.inputs.manifest import WORKLOADS, Manifest, template_labels
 from harness.wording import listed
-
-_NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 def explain_deadlocks(
@@ -38,7 +37,7 @@ def explain_deadlocks(
             )
             for ref, labels in workloads.items():
                 serves = ref.namespace == home and selects({"matchLabels": service.spec["selector"]}, labels)
-                selected = home in covered and selects(webhook.get("objectSelector", {}), labels)
+                selected = home in covered and selects_labels(webhook, labels)
                 if serves and selected and matches(webhook, written[ref]):
                     yield Explanation(
                         f"It serves the webhook {webhook['name']} of {configuration.kind} "
@@ -64,7 +63,7 @@ def explain_unserved(
             for ref, labels in workloads.items():
                 if (
                     selects(webhook.get("namespaceSelector", {}), _namespace_labels(written, ref.namespace))
-                    and selects(webhook.get("objectSelector", {}), labels)
+                    and selects_labels(webhook, labels)
                     and matches(webhook, written[ref])
                 ):
                     why = Explanation(
@@ -92,11 +91,11 @@ def _is_served(webhook: Json, written: Mapping[Ref, Manifest]) -> bool:
 
 def _namespace_labels(written: Mapping[Ref, Manifest], name: str) -> dict[str, str]:
     manifest = written.get(Ref("", "Namespace", name))
-    return (labels_of(manifest.body) if manifest else {}) | {_NAME_LABEL: name}
+    return (labels_of(manifest.body) if manifest else {}) | {NAME_LABEL: name}
 
 
 def _excluding(configuration: Manifest, webhook: Json, namespace: str) -> Patch:
-    term = {"key": _NAME_LABEL, "operator": "NotIn", "values": [namespace]}
+    term = {"key": NAME_LABEL, "operator": "NotIn", "values": [namespace]}
     path = "webhooks", webhook["name"], "namespaceSelector", "matchExpressions", "-"
     return patch(
         f"exclude Namespace {namespace} from {webhook['name']}", edit(configuration.body, *path, to=term)
@@ -104,9 +103,4 @@ def _excluding(configuration: Manifest, webhook: Json, namespace: str) -> Patch:
 
 
 def _guards_pod_creation(webhook: Json) -> bool:
-    wanted = {"operations": {"CREATE", "*"}, "apiGroups": {"", "*"}, "resources": {"pods", "*", "*/*"}}
-    return webhook.get("failurePolicy", "Fail") == "Fail" and any(
-        rule.get("scope") != "Cluster"
-        and all(values & set(rule.get(key, ())) for key, values in wanted.items())
-        for rule in webhook.get("rules", ())
-    )
+    return webhook.get("failurePolicy", "Fail") == "Fail" and sees_pod_creation(webhook)
