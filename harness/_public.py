@@ -20,6 +20,7 @@ from harness.expect.pods import (
 )
 from harness.findings import Finding, FindingKind
 from harness.history import State
+from harness.install.manifests import apply
 from harness.kube import ApiError
 from harness.kube.builders import (
     HIGH,
@@ -78,6 +79,7 @@ __all__ = [
     "Step",
     "StepContext",
     "Unsupported",
+    "apply",
     "behaviour",
     "budget",
     "burn_cpu",

@@ -1,12 +1,14 @@
 """Nodes, priority classes and namespaces for one scenario."""
 
 import re
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from harness.capability import Capability
 from harness.cluster.drain import drain
+from harness.cluster.images import find_image
 from harness.cluster.kubelet import Kubelet
 from harness.cluster.kubelet_probe import KubeletProbe
 from harness.cluster.namespace import Namespace
@@ -60,6 +62,20 @@ class Cluster(Scenario):
     def namespace(self, purpose: str = "test", *, labels: Mapping[str, str] | None = None) -> Namespace:
         stem = re.sub(r"[^a-z0-9]+", "-", purpose.lower())[:32].strip("-") or "test"
         name = self.unique(f"{stem}-{len(self.namespaces) + 1}" if self.namespaces else stem)
+        return self._new_namespace(name, labels)
+
+    def load_image(self, image: str | Path) -> str:
+        """Put an image on every worker: a Docker or OCI archive, or a name in the local engine.
+
+        Its name comes back. This scenario's pods then never try to pull it.
+        """
+        with self.recorder.step(f"load the image {image}"), tempfile.TemporaryDirectory() as scratch:
+            found = find_image(image, Path(scratch))
+            self.running.load_image(found.archive)
+        self._images += found.names
+        return found.names[0]
+
+    def _new_namespace(self, name: str, labels: Mapping[str, str] | None = None) -> Namespace:
         self._create(manifest("v1", "Namespace", name, labels=labels))
         namespace = Namespace(self, name)
         self.namespaces.append(namespace)

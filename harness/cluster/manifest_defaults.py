@@ -3,6 +3,7 @@
 import copy
 
 from harness.capability import Capability
+from harness.cluster.images import use_loaded
 from harness.cluster.scenario import Scenario
 from harness.errors import Unsupported
 from harness.kube.builders import CLASS_OF_VALUE, PARKING_SCHEDULER, SLOT
@@ -29,6 +30,7 @@ def fitted(obj: Json, scenario: Scenario, namespace: str, *, dry_run: bool = Fal
         will_run = not dry_run and (spec.get("schedulerName") != PARKING_SCHEDULER or "nodeName" in spec)
         for container in containers_of(spec):
             _fit_container(container, spec, scenario, will_run=will_run)
+        use_loaded(spec, scenario._images)
         _fit_class(spec, scenario, harmless=will_run and scenario.is_shared)
     return obj
 

@@ -50,16 +50,7 @@ class Namespace:
         """Like `start`, creating them all before waiting for any."""
         __tracebackhide__ = True
         with self._recorder.step(f"start {', '.join(map(title_of, objects))}"):
-            created = [self.create(obj) for obj in objects]
-            for obj in created:
-                if (condition := in_effect(obj)) is not None:
-                    if obj["kind"] == "Pod" or "template" in obj["spec"]:
-                        condition = unless_hindered(condition, obj, self._scenario)
-                    try:
-                        self._expect.eventually(condition)
-                    except AssertionError as error:
-                        raise SetupFailed(f"could not start {title_of(obj)}\n{error}") from None
-            return [self._api.refresh(obj) for obj in created]
+            return await_in_effect(self._scenario, [self.create(obj) for obj in objects])
 
     def pods(self, workload: Json) -> list[Json]:
         """The workload's pods that are not being deleted, by name."""
@@ -128,3 +119,16 @@ class Namespace:
                 raise
 
         return self._expect.retrying("admission knows the new class", attempt)
+
+
+def await_in_effect(scenario: Scenario, created: list[Json]) -> list[Json]:
+    __tracebackhide__ = True
+    for obj in created:
+        if (condition := in_effect(obj)) is not None:
+            if obj["kind"] == "Pod" or "template" in obj["spec"]:
+                condition = unless_hindered(condition, obj, scenario)
+            try:
+                Expect(scenario.recorder).eventually(condition)
+            except AssertionError as error:
+                raise SetupFailed(f"could not start {title_of(obj)}\n{error}") from None
+    return [scenario.api.refresh(obj) for obj in created]

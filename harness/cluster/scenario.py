@@ -8,7 +8,7 @@ from harness.errors import SetupFailed, Unsupported
 from harness.history.recorder import Recorder
 from harness.kube.api import Api
 from harness.kube.builders import SLOT, manifest
-from harness.kube.objects import Json, merged, name_of, title_of
+from harness.kube.objects import Json, merged, name_of, namespace_of, title_of
 from harness.kube.transport import ignoring
 from harness.providers.base import RunningCluster
 from harness.undo import Delete, Journal
@@ -26,6 +26,7 @@ class Scenario:
         # Of its own, so that no earlier scenario's figure lingers in a kubelet.
         self.slot = f"{SLOT}-{self.run}"
         self._classes: dict[str, Json] = {}
+        self._images: list[str] = []  # those that it has put on the nodes
 
     @property
     def is_shared(self) -> bool:
@@ -68,7 +69,7 @@ class Scenario:
         return self._classes.get(name)
 
     def _create(self, obj: Json) -> Json:
-        undo = Delete(obj["kind"], name_of(obj), api_version=obj["apiVersion"])
+        undo = Delete(obj["kind"], name_of(obj), namespace_of(obj), api_version=obj["apiVersion"])
         if not name_of(obj).startswith(self.unique("")):
             with ignoring(404):
                 self.api.refresh(obj)
@@ -98,6 +99,8 @@ def _require_right_to_delete(api: Api, obj: Json) -> None:
     wish = {"verb": "delete", "group": group, "resource": plural, "name": name_of(obj)}
     if obj["kind"] == "Namespace":
         wish["namespace"] = name_of(obj)
+    elif namespace := namespace_of(obj):
+        wish["namespace"] = namespace
     version, kind = "authorization.k8s.io/v1", "SelfSubjectAccessReview"
     review = manifest(version, kind, "", spec={"resourceAttributes": wish})
     answer = api.request("POST", f"/apis/{version}/selfsubjectaccessreviews", body=review)

@@ -19,6 +19,7 @@ serve_http spawn_processes that trap_sigterm unschedulable untouched
 pause show work Checker
 Finding FindingKind Step StepContext
 Observation choose_provider parse_quantity predict_preemption scaled
+apply
 """
 
 

@@ -1,0 +1,1 @@
+"""Putting a team's own manifests on a test's cluster."""
