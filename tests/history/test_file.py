@@ -100,5 +100,6 @@ def test_no_place_for_a_credential_is_recorded(build):
 def test_a_webhook_is_recorded_with_what_it_matches_and_not_its_address():
     matching = {"name": "scaler.example", "rules": [{"resources": ["pods"]}], "objectSelector": {}}
     secret = {"clientConfig": {"url": "https://x/hunter2"}, "matchConditions": [{"expression": "hunter2"}]}
-    configuration = {"metadata": {"name": "scaler"}, "webhooks": [matching | secret]}
-    assert redact("MutatingWebhookConfiguration", configuration)["webhooks"] == [matching]
+    kind = "MutatingWebhookConfiguration"
+    configuration = {"kind": kind, "metadata": {"name": "scaler"}, "webhooks": [matching | secret]}
+    assert redact(kind, configuration)["webhooks"] == [matching]
