@@ -35,6 +35,8 @@ class FindingKind(str):
 
 @dataclass(frozen=True)
 class Finding:
+    """What is wrong with one object, why, and how to fix it."""
+
     kind: FindingKind
     object: str  # namespace/Kind/name; empty where it is about a whole history
     cause: str

@@ -8,7 +8,7 @@ from harness.providers.registry import DEFAULT_NAME
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="kube-harness down", description=__doc__)
-    parser.add_argument("--name", default=DEFAULT_NAME, help="default: %(default)s")
+    parser.add_argument("--name", default=DEFAULT_NAME, help="of the cluster (default: %(default)s)")
     name = parser.parse_args(arguments).name
     providers.down(name)
     print(f"Removed {name}")

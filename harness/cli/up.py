@@ -16,7 +16,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--profile", metavar="NAME|FILE", help="the nodes and the components' settings")
     parser.add_argument("--version", help="of Kubernetes, such as 1.34")
     parser.add_argument("--binaries", type=Path, metavar="DIR", help="your own build of Kubernetes' programs")
-    parser.add_argument("--name", default=DEFAULT_NAME, help="default: %(default)s")
+    parser.add_argument("--name", default=DEFAULT_NAME, help="of the cluster (default: %(default)s)")
     parser.add_argument("--node-image", metavar="IMAGE", help="for kind, in place of the published one")
     options = parser.parse_args(arguments)
 

@@ -39,6 +39,7 @@ class Cluster(Scenario):
 
     @property
     def version(self) -> tuple[int, int]:
+        """Of Kubernetes, such as `(1, 34)`."""
         return self.api.version
 
     @property
@@ -47,19 +48,26 @@ class Cluster(Scenario):
         return self.running.profile.api_server.admission_configuration() if self.running.profile else None
 
     def step(self, title: str) -> AbstractContextManager[None]:
+        """Make the block a step in the report."""
         return self.recorder.step(title)
 
     def state(self) -> State:
+        """The history so far, which may lag the API server."""
         return self.recorder.state()
 
     def kubelet(self, node: Json) -> KubeletProbe:
+        """The node's kubelet, whose usage can be read."""
         self.require(Capability.KUBELET)
         return KubeletProbe(Kubelet(self.api, name_of(node)), self.recorder)
 
     def serve_webhook(self, answer: Answer) -> AbstractContextManager[Json]:
+        """Serve a webhook over TLS, and give its `clientConfig`. `answer` takes an AdmissionReview's
+        `request` and gives its `response`, or None for a 503.
+        """
         return serve_webhook(self.running.listen(), answer)
 
     def namespace(self, purpose: str = "test", *, labels: Mapping[str, str] | None = None) -> Namespace:
+        """Another namespace of this test's own."""
         stem = re.sub(r"[^a-z0-9]+", "-", purpose.lower())[:32].strip("-") or "test"
         name = self.unique(f"{stem}-{len(self.namespaces) + 1}" if self.namespaces else stem)
         return self._new_namespace(name, labels)
@@ -125,15 +133,18 @@ class Cluster(Scenario):
         return self._create(obj)
 
     def cordon(self, node: Json) -> None:
+        """As `kubectl cordon`."""
         with self.recorder.step(f"cordon {name_of(node)}"):
             self.patch_node(node, {"spec": {"unschedulable": True}})
 
     def uncordon(self, node: Json) -> None:
+        """As `kubectl uncordon`."""
         self.require(Capability.CLUSTER_WIDE)
         with self.recorder.step(f"uncordon {name_of(node)}"):
             self.api.patch(node, {"spec": {"unschedulable": None}})
 
     def taint(self, node: Json, key: str, effect: str, *, value: str | None = None) -> None:
+        """As `kubectl taint`."""
         self.require(Capability.CLUSTER_WIDE)
         with self.recorder.step(f"taint {name_of(node)} with {key}:{effect}"):
             self.journal.add(RemoveTaint(name_of(node), key))
@@ -141,6 +152,7 @@ class Cluster(Scenario):
             self._edit_taints(node, key, taint)
 
     def untaint(self, node: Json, key: str) -> None:
+        """Remove the taints with that key."""
         self.require(Capability.CLUSTER_WIDE)
         with self.recorder.step(f"remove the taint {key} from {name_of(node)}"):
             self._edit_taints(node, key)

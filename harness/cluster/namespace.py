@@ -66,11 +66,13 @@ class Namespace:
         subresource: str | None = None,
         style: Literal["merge", "strategic"] = "merge",
     ) -> Json:
+        """Change an object, without waiting for the effect."""
         guard_change(self._scenario, obj, change)
         with self._recorder.step(f"patch {title_of(obj)}"):
             return self._api.patch(obj, change, subresource=subresource, style=style)
 
     def delete(self, obj: Json, *, grace: int | None = None) -> None:
+        """Delete an object, without waiting until it has gone."""
         guard_change(self._scenario, obj)
         with self._recorder.step(f"delete {title_of(obj)}"):
             self._api.delete(obj, grace=grace)

@@ -9,6 +9,8 @@ from harness.kube.objects import Json
 
 
 class Observation(NamedTuple):
+    """What a condition saw in one state, and whether it holds there."""
+
     holds: bool
     saw: str
     impossible: bool = False  # it does not hold, and never will
@@ -18,7 +20,9 @@ class Observation(NamedTuple):
 
 @dataclass(frozen=True)
 class Condition:
-    """`expected` is in words. A failure shows the events of the objects that it is `about`."""
+    """`expected` is in words, and `observe` gives an `Observation` of a `State`. A failure shows the events
+    of the objects that it is `about`.
+    """
 
     expected: str
     observe: Callable[[State], Observation]

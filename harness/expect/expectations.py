@@ -36,7 +36,7 @@ class Expect:
         self._recorder = recorder
 
     def eventually(self, condition: Condition, *, within: float | None = None) -> State:
-        """Wait until the condition holds, and return the state in which it first did.
+        """Wait until the condition holds, however briefly, and return that state. The default is 60 seconds.
 
         The wait ends early once the outcome is impossible. Without `within` it also ends when the cluster
         has said no and nothing is under way that could change its mind.

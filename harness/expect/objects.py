@@ -20,9 +20,8 @@ class containing:  # in lower case, because it reads as a word within a pattern
 
 
 def has(obj: Json, **pattern: Any) -> Condition:
-    """The object's fields fit a pattern: `has(quota, status={"used": {"pods": "2"}})`.
-
-    Mappings match by the keys named, None means absent, and each item of a list must match some item.
+    """The object's fields fit a pattern: `has(quota, status={"used": {"pods": "2"}})`. Mappings match by the
+    keys named, None means absent, and each item of a list must match some item.
     """
     if not pattern:
         raise TypeError("has() needs a field to look at, such as status={...}")

@@ -65,7 +65,9 @@ def running(pods: Pods) -> Condition:
 
 
 def ready_pods(workload: Json, *, at_least: int | None = None) -> Condition:
-    """So many of a workload's pods are Ready and staying; by default, as many as it asks for."""
+    """So many of a workload's pods, old or new, are Ready and staying; by default, as many as it asks for.
+    Use it under `throughout` when the block edits the workload.
+    """
 
     def observe(state: State) -> Observation:
         wanted = replicas_of(state.last_seen(workload) or workload) if at_least is None else at_least
@@ -95,6 +97,8 @@ def _rolled_out(workload: Json) -> Condition:
 
 
 def scheduled(pods: Pods, *, on: Json | None = None) -> Condition:
+    """Bound to a node. For a workload: all its pods exist, are up to date and are bound."""
+
     def observe(state: State, pod: Json) -> Observation:
         if node := node_of(pod):
             holds = on is None or node == name_of(on)

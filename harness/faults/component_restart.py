@@ -24,6 +24,7 @@ class ComponentRestart(Fault):
     component: ClassVar[str]
 
     def inject(self, cluster: Cluster) -> Iterator[None]:
+        """Keep the component down for the block, which begins once a canary object gets no answer."""
         component, name = self.component, self.name.replace("_", " ")
         canary = Canary(cluster, component)
 

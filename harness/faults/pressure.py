@@ -25,6 +25,7 @@ class Pressure(Fault):
     resource: ClassVar[Resource]
 
     def inject(self, cluster: Cluster, node: Json, *, by: Quantity | None = None) -> Iterator[None]:
+        """A critical pod takes the node `by` so much past its hard threshold; by default, a quarter of it."""
         resource, name = self.resource, self.name.replace("_", " ").replace("pid", "PID")
         kubelet, namespace = Kubelet(cluster.api, name_of(node)), own_namespace(cluster)
         hog = pod(

@@ -81,6 +81,7 @@ class State:
         return [obj for obj in objects if obj["metadata"].get("namespace") == namespace]
 
     def named(self, kind: str, name: str, namespace: str | None = None) -> Json | None:
+        """The object of that name, or None."""
         return next((obj for obj in self.all(kind, namespace) if obj["metadata"]["name"] == name), None)
 
     def current(self, obj: Json) -> Json | None:

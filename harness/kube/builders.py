@@ -20,16 +20,16 @@ Quantities = Mapping[str, Quantity]
 
 
 class PodOptions(TypedDict, total=False):
-    priority: int | str | Json | None  # a value, a class's name, or the class
+    priority: int | str | Json | None  # a value such as `LOW`, for which a class is made; a name; or a class
     slots: int  # how much of `cluster.node(slots=...)` it takes
     on: Json | Sequence[Json] | None  # the node, or nodes, that it may be scheduled to
-    requests: Quantities | None
-    limits: Quantities | None
-    does: Iterable[Action]
-    labels: Mapping[str, str]
-    grace: int
+    requests: Quantities | None  # of its one container
+    limits: Quantities | None  # of its one container
+    does: Iterable[Action]  # actions, which run in this order
+    labels: Mapping[str, str]  # besides `app`
+    grace: int  # its `terminationGracePeriodSeconds`
     parked: bool  # admitted but never scheduled, which is all that an admission test needs
-    spec: Json  # merged over the finished pod spec
+    spec: Json  # merged over the finished pod spec; None removes a key
 
 
 def container(
@@ -39,6 +39,7 @@ def container(
     limits: Quantities | None = None,
     does: Iterable[Action] = (),
 ) -> Json:
+    """A stress container, for a pod that has several."""
     resources = {
         side: _texts(amounts) for side, amounts in (("requests", requests), ("limits", limits)) if amounts
     }
@@ -52,10 +53,12 @@ def pod(name: str, **options: Unpack[PodOptions]) -> Json:
 
 
 def deployment(name: str, *, replicas: int = 1, **options: Unpack[PodOptions]) -> Json:
+    """Of stress pods labelled `app=NAME`."""
     return _replicated("Deployment", name, replicas, options)
 
 
 def replica_set(name: str, *, replicas: int = 1, **options: Unpack[PodOptions]) -> Json:
+    """Of stress pods labelled `app=NAME`."""
     return _replicated("ReplicaSet", name, replicas, options)
 
 
@@ -75,6 +78,7 @@ def budget(
 
 
 def quota(name: str, hard: Quantities, *, spec: Json | None = None) -> Json:
+    """A ResourceQuota."""
     return manifest("v1", "ResourceQuota", name, spec={"hard": _texts(hard), **(spec or {})})
 
 
@@ -88,6 +92,7 @@ def limit_range(
     maximum: Quantities | None = None,
     max_ratio: Quantities | None = None,
 ) -> Json:
+    """A LimitRange with one entry."""
     fields = {
         "defaultRequest": default_request,
         "default": default_limit,

@@ -95,7 +95,8 @@ def exit_after(seconds: float, *, code: int = 0) -> Action:
 
 
 def work(seconds: int, *, checkpoint: str) -> Action:
-    """Exit with 0 after this many seconds of work in all, counting those that `checkpoint` records.
+    """Exit with 0 after this many seconds of work in all. SIGTERM saves the seconds done in `checkpoint`, and
+    the next container resumes from them.
 
     SIGTERM saves the count there, after any `trap_sigterm` delay. The log and the termination message
     say `saved 12` and `resumed from 12`.

@@ -38,19 +38,19 @@ def users_for(rate: float, seconds_a_task: float) -> int:
 class LoadPlan:
     locustfile: Path
     _: KW_ONLY
-    name: str = "load"
+    name: str = "load"  # in the history, by default from the target; loads that run at once must differ
     rate: float  # tasks a second: never more, and a run with far fewer requests is inconclusive
-    users: int = 1
+    users: int = 1  # Locust's; by default, enough for the rate
     user_classes: Sequence[str] = ()  # which of the locustfile's to run; all of them if none is named
     host: str | None = None
     settings: Json = field(default_factory=dict)  # the locustfile's `parsed_options.harness_settings`
-    max_failures: int | None = None  # more than this is a finding
+    max_failures: int | None = None  # more failed requests than this fail the test; unset, any may fail
     workload: str | None = None  # whose pods serve the load, so that a failure can be set beside their ends
-    limit: float = 900  # seconds after which the load stops by itself
-    patience: float = 30  # seconds without a finished request that count as a hang
+    limit: float = 900  # seconds after which the load stops by itself (900)
+    patience: float = 30  # seconds without a finished request that count as a hang (30; 60 on the API)
     workers: int = 0  # processes to start here; with none, one process does everything
     remote_workers: int = 0  # processes that somebody else starts
-    listen: tuple[str, int] = ("127.0.0.1", 0)  # where the master waits for workers
+    listen: tuple[str, int] = ("127.0.0.1", 0)  # where the master waits for workers (loopback)
 
     def __post_init__(self) -> None:
         for option, most in _MOST.items():

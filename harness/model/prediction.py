@@ -13,7 +13,9 @@ from harness.model.reprieve import Resident
 
 
 def predict_preemption(pod: Json, objects: Sequence[Json]) -> list[tuple[str, frozenset[str]]]:
-    """Each node that the pod may get, with the names of its victims there. Empty if it must wait."""
+    """Each node that the pod may get, with the names of its victims there. Empty if it must wait. It weighs
+    only requests, priorities, start times and budgets, and names one of several like victims.
+    """
     sites = sites_for(pod, objects)
     free = [(site.name, frozenset[str]()) for site in sites if site.fits]
     return free or [(outcome.node, outcome.ids) for outcome in predict(sites, priority_of(pod))]

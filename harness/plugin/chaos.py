@@ -81,7 +81,9 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
 
 @pytest.fixture
 def fault_mix(pytestconfig: pytest.Config) -> Mix:
-    """A random run of faults, as the --chaos options describe it. Call its `play`."""
+    """A random run of faults, as the --chaos options describe it. Call its `play(cluster, nodes=, workload=,
+    quota=)`.
+    """
     from harness.faults.mix import Mix
 
     option = options(pytestconfig)

@@ -31,7 +31,9 @@ _HISTORY_NAMES = pytest.StashKey[dict[str, str]]()
 
 @pytest.fixture(scope="session")
 def running_cluster(pytestconfig: pytest.Config) -> RunningCluster:
-    """The session's cluster, with its `kubeconfig`. Each xdist worker has its own."""
+    """The session's cluster, with its `kubeconfig`, `provider` and `profile` (which has a `path`, and is None
+    on an existing cluster). Each xdist worker has its own.
+    """
     return provision(pytestconfig).running
 
 

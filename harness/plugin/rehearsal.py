@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 @pytest.fixture(scope="session")
 def rehearse() -> Callable[..., Report]:
-    """`rehearse("k8s/", "--drain", "all")` takes the words of the command, and gives its report."""
+    """`rehearse("k8s/", "--drain", "all")` takes the words of the command, and gives its report with its
+    `findings`. A cluster that does not settle makes the test inconclusive.
+    """
 
     def run(*words: str | os.PathLike[str]) -> Report:
         from harness.rehearse.formats import render

@@ -94,6 +94,7 @@ class StepContext:
         self._judge.find([finding])
 
     def warn(self, finding: Finding) -> None:
+        """Report a finding that does not fail the rehearsal."""
         self._judge.warn(finding)
 
     def assume(self, sentence: str) -> None:

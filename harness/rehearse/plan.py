@@ -69,11 +69,18 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
         type=parse_fail_on,
         default=(NEW,),
         metavar="WHAT",
-        help="new (or worse; the default), any, warnings, none, or kinds of finding, joined by commas",
+        help="new (or worse; the default), any (the base's too), warnings, none, or kinds of finding, "
+        "joined by commas",
     )
     add("--values", action="append", default=[], metavar="FILE", help="for Helm charts; the last one wins")
     add("--release", metavar="NAME", help="for Helm charts (default: the chart's name)")
-    add("--exclude", action="append", default=[], metavar="PATTERN", help="files and folders to leave out")
+    add(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="files and folders to leave out, such as tests or *.bak.yaml",
+    )
     add(
         "--stand-ins",
         action="append",
@@ -103,8 +110,8 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
     add(
         "--placements", type=_number(1, 100), metavar="N", help="try so many starting placements (default: 1)"
     )
-    add("--format", choices=SUFFIXES, default="text")
-    add("--output", type=Path, metavar="DIR", help="keep the report, history and timeline there")
+    add("--format", choices=SUFFIXES, default="text", help="of the report that is printed (default: text)")
+    add("--output", type=Path, metavar="DIR", help="keep every format, the history and the timeline")
     add("--version", metavar="1.34", help="of Kubernetes")
     add("--profile", metavar="NAME|FILE", help="a cluster profile with your control plane's settings")
     add("--provider", choices=("sim", "kind"), help="whose control plane (default: sim where it can run)")

@@ -10,6 +10,9 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+GENERATED = [
+    page for page in PAGES if page.read_text().startswith("<!-- Generated") or page.name == "behaviours.md"
+]
 
 _BLOCK = re.compile(
     r"^```(?P<language>\w*)\n(?P<fenced>(?s:.*?))^```$|(?<=\n\n)(?P<indented>(?: {4}.*\n)+)", re.MULTILINE
@@ -48,7 +51,7 @@ def in_prose(pattern):
 
 
 def spans():
-    return in_prose(r"`([^`]+)`")
+    return [span for span in in_prose(r"`([^`]+)`") if span.page not in GENERATED]
 
 
 def blocks(*languages):

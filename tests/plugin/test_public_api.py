@@ -28,7 +28,7 @@ def test_the_public_names_are_the_promised_ones():
 
 
 def test_each_public_name_is_in_the_docs():
-    manual = (Path(__file__).parents[2] / "docs/how-to/write-a-test.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/api.md").read_text()
 
     assert [name for name in harness.__all__ if f"`{name}" not in manual] == []
 
@@ -50,7 +50,7 @@ def test_a_subject_has_its_promised_names_and_documents_them(subject, page, name
 
 def test_the_suites_reach_nothing_private_through_a_fixture():
     """import-linter sees only imports."""
-    spans = re.findall(r"`([^`\n]+)`", (ROOT / "docs/how-to/write-a-test.md").read_text())
+    spans = re.findall(r"`([^`\n]+)`", (ROOT / "docs/reference/api.md").read_text())
     documented = {re.match(r"(?:with )?(\w*)", span)[1] for span in spans}
     fixtures = re.compile(r"(.*\._?)?(running_cluster|cluster|namespace|expect|api|kubelet|state)")
 

@@ -4,7 +4,6 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -15,7 +14,7 @@ from harness.history import open_history
 from harness.kube.objects import name_of
 from harness.kube.pods import node_of
 from harness.providers import native
-from harness.rehearse import kinds, run
+from harness.rehearse import run
 from harness.rehearse.plan import parse_plan
 from tests.rehearse.checks import assert_found
 from tests.rehearse.manifests import Scene, write
@@ -70,12 +69,6 @@ def test_a_step_that_cannot_be_declared_or_read_is_named(install, slip):
     install(type("Broken", (Kill,), slip))
     with pytest.raises(Inconclusive, match=r"plugin acme crashed in \w+ --"):
         parse_plan(["k8s", "--kill", "shop"])
-
-
-def test_the_manual_gives_each_kind_with_its_meaning():
-    manual = (Path(__file__).parents[2] / "docs/how-to/rehearse.md").read_text().partition("## Findings")[2]
-    rows = re.findall(r"^\| `([a-z-]+)` \| (.+?) \|", manual.partition("\n##")[0], re.MULTILINE)
-    assert dict(rows) == {kind: kind.meaning for kind in kinds.KINDS.values()}
 
 
 @pytest.mark.live

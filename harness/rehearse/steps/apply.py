@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 class Apply(Step):
     name = "apply"
     metavar = "PATH"
-    help = "create or update these manifests"
+    help = "create or update these manifests; nothing is pruned, and replicas that are not written stay"
 
     def __init__(self, argument: str) -> None:
         super().__init__(argument)

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 class Drain(Step):
     name = "drain"
     metavar = "NODE|all"
-    help = "cordon a node and evict its pods; `all` takes each in turn, and uncordons it"
+    help = (
+        "as `kubectl drain --force --delete-emptydir-data --ignore-daemonsets`; `all` takes each node in "
+        "turn and uncordons it, passing over one that is blocked"
+    )
 
     def play(self, context: "StepContext") -> None:
         if self.argument != ALL:

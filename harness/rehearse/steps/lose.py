@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 class Lose(Step):
     name = "lose"
     metavar = "NODE"
-    help = "remove a node without warning"
+    help = "delete a node and its pods without warning"
 
     def play(self, context: "StepContext") -> None:
         context.delete(context.get("Node", self.argument))

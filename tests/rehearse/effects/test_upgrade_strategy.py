@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -102,14 +99,3 @@ def test_a_new_node_keeps_the_pool_and_zone_but_not_the_name_or_cordon():
 def test_a_bad_argument_is_refused_before_anything_starts(step, argument, message):
     with pytest.raises(HarnessError, match=message):
         parse_plan(["k8s", f"--{step}", argument])
-
-
-def test_the_manual_gives_each_providers_settings():
-    manual = (Path(__file__).parents[3] / "docs/reference/rehearsal-steps.md").read_text()
-    rows = re.findall(
-        r"^\| `(\w+)` \| (\d+%?) \| (\d+) \| .+ \| `?(\w+)`? \| `(\w+)` \|$", manual, re.MULTILINE
-    )
-    assert [row[0] for row in rows] == list(STRATEGIES)
-    for name, surge, unavailable, timeout, then in rows:
-        text = f"{name},max-surge={surge},max-unavailable={unavailable},on-timeout={then}"
-        assert parse_strategy(text + f",timeout={timeout}" * (timeout != "None")) == STRATEGIES[name]

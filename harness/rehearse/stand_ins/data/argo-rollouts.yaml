@@ -1,3 +1,9 @@
+# Resource: Argo `Rollout`
+# Played as: A Deployment, from `template` or `workloadRef`. A plain canary follows `maxSurge` and
+#   `maxUnavailable`. Blue-green, and a canary with `trafficRouting`, need room for twice the pods; with
+#   `dynamicStableScale`, for the largest step
+# Left out: Analyses, pauses, aborts, `antiAffinity`
+# Checked: Compared: commit 9f8d111d8
 resource: argoproj.io/Rollout
 operator: Argo Rollouts
 let:

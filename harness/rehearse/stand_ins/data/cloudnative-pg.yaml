@@ -1,3 +1,8 @@
+# Resource: CloudNativePG `Cluster`
+# Played as: A StatefulSet, and one budget that lets one instance go at a time and never the last. That is the
+#   effect of its two budgets and the switchover
+# Left out: Role labels, plugins' sidecars, bootstrap Jobs, poolers
+# Checked: Read only
 resource: postgresql.cnpg.io/Cluster
 operator: CloudNativePG
 let:

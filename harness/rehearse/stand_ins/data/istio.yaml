@@ -1,3 +1,8 @@
+# Resource: Istio's injection
+# Played as: `istio-proxy` and `istio-init`, where the namespace's or pod's labels ask for them, sized by the
+#   `sidecar.istio.io/proxy*` annotations or the defaults
+# Left out: Sizes set for the whole mesh; the proxy's volumes; ambient mode
+# Checked: Read only
 injector: Istio
 let:
   labels: ${namespace.metadata.labels}

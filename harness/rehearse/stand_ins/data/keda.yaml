@@ -1,3 +1,7 @@
+# Resource: KEDA `ScaledObject`
+# Played as: A HorizontalPodAutoscaler
+# Left out: Scaling to zero
+# Checked: Read only
 resource: keda.sh/ScaledObject
 operator: KEDA
 let:

@@ -1,3 +1,7 @@
+# Resource: `Prometheus`, `Alertmanager`
+# Played as: A StatefulSet for each shard, with the reloaders at their default size
+# Left out: The operator's flags; sharding by zone
+# Checked: Compared: commit 6adcebc50 (0.93.0)
 resource: monitoring.coreos.com/Prometheus
 operator: the Prometheus operator
 let:

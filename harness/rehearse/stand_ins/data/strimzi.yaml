@@ -1,3 +1,8 @@
+# Resource: Strimzi `Kafka`, `KafkaNodePool`
+# Played as: A StatefulSet for each pool, one budget over all, and the entity operator, Cruise Control and
+#   exporter. With the Drain Cleaner's webhook in the input, `maxUnavailable: 0` counts as 1
+# Left out: Clusters with ZooKeeper or no pool; rack awareness
+# Checked: Read only
 resource: kafka.strimzi.io/KafkaNodePool
 operator: Strimzi
 let:
