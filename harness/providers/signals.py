@@ -16,6 +16,7 @@ def uninterrupted() -> Iterator[None]:
     handlers = {
         number: signal.signal(number, lambda number, _: received.append(number))
         for number in (signal.SIGINT, signal.SIGTERM)
+        if signal.getsignal(number) != signal.SIG_IGN  # as SIGINT is in a background job
     }
     try:
         yield

@@ -2,6 +2,7 @@ import os
 import signal
 import stat
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -82,7 +83,26 @@ def test_machinery_is_mended_first_and_the_rest_newest_first(world):
     assert not list(journal_directory().iterdir())
 
 
-def test_a_signal_waits_until_the_undoing_is_over(world):
+@pytest.fixture
+def handle():
+    """Set a signal's handler for one test. A background job begins with SIGINT ignored."""
+    with ExitStack() as stack:
+        yield lambda number, handler: stack.callback(signal.signal, number, signal.signal(number, handler))
+
+
+def test_a_signal_that_is_ignored_does_not_swallow_a_later_one(world, handle):
+    handle(signal.SIGINT, signal.SIG_IGN)
+    handle(signal.SIGTERM, signal.default_int_handler)
+    world.running.set_component.side_effect = lambda *_, **__: [
+        signal.raise_signal(number) for number in (signal.SIGINT, signal.SIGTERM)
+    ]
+    with pytest.raises(KeyboardInterrupt):
+        journal_with(world, SHOP, SCHEDULER).unwind()
+    assert done(world) == ["running.set_component", "api.delete"]
+
+
+def test_a_signal_waits_until_the_undoing_is_over(world, handle):
+    handle(signal.SIGINT, signal.default_int_handler)
     world.running.set_component.side_effect = lambda *_, **__: os.kill(os.getpid(), signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):
         journal_with(world, SHOP, SCHEDULER).unwind()
