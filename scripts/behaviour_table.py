@@ -6,6 +6,7 @@ import io
 import sys
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import pytest
 import yaml
@@ -18,6 +19,7 @@ from harness.prove.campaign import broken_profiles
 
 PAGE = SUITES.parent / "docs/reference/behaviours.md"
 UPSTREAM = Path(__file__).with_name("upstream_tests.yaml")
+ORIGINALS = Path(__file__).with_name("originals.yaml")
 AREAS = {
     "PRI": "Priority",
     "PRE": "Preemption",
@@ -43,12 +45,18 @@ tests. Run some by their ids:
 - **Needs**: a cluster that lacks this skips the test, and says why.
 - **Upstream**: the file in kubernetes/kubernetes under `test/`, and the subject of the test there. (C) marks
   a conformance test.
+- **Shown on**: whether every test of it has passed against the original program, or some only against the
+  stand-in that is bundled here.
 - **Fails on**: the evidence that the test can fail: a [broken cluster](../concepts/checkers.md)
   or a defect. Every behaviour has some.
 
 | Evidence | Behaviours |
 |---|---|
 {kinds}
+
+| Subject | Original | Shown on the original | On the stand-in only |
+|---|---|---|---|
+{subjects}
 
 `python scripts/behaviour_table.py` writes this page from the tests.
 """
@@ -115,6 +123,20 @@ def evidence_for(tests: dict[str, list[pytest.Item]]) -> dict[str, dict[str, lis
     return found
 
 
+def shown_on_originals(tests: dict[str, list[pytest.Item]], originals: dict[str, Any]) -> set[str]:
+    shown = set()
+    for prefix, run in originals.items():
+        names = {
+            behaviour: {item.originalname for item in items}
+            for behaviour, items in tests.items()
+            if behaviour.startswith(f"{prefix}-")
+        }
+        if unknown := set(run["passed"]).difference(*names.values()):
+            sys.exit(f"{ORIGINALS.name} names tests that do not exist: {', '.join(sorted(unknown))}")
+        shown |= {behaviour for behaviour, needed in names.items() if needed.issubset(run["passed"])}
+    return shown
+
+
 def render(tests: dict[str, list[pytest.Item]]) -> str:
     upstream, evidence = upstream_tests(), evidence_for(tests)
     if unknown := (evidence.keys() | upstream.keys()) - tests.keys():
@@ -125,6 +147,8 @@ def render(tests: dict[str, list[pytest.Item]]) -> str:
     for behaviour in sorted(tests, key=lambda one: int(one.rpartition("-")[2])):
         areas[behaviour.rpartition("-")[0]].append(behaviour)
     counts = {kind: sum(kind in one for one in evidence.values()) for kind in (BROKEN_CLUSTER, *Kind)}
+    originals = yaml.safe_load(ORIGINALS.read_text())
+    real = shown_on_originals(tests, originals)
     lines = [
         INTRODUCTION.format(
             total=len(tests),
@@ -132,10 +156,15 @@ def render(tests: dict[str, list[pytest.Item]]) -> str:
             covered=len(upstream),
             conformance=sum(any("(C)" in test for test in found) for found in upstream.values()),
             kinds="\n".join(f"| {kind} | {count} |" for kind, count in counts.items()),
+            subjects="\n".join(
+                f"| {AREAS[prefix]} | {originals[prefix]['original']} "
+                f"| {len(real.intersection(areas[prefix]))} | {len(set(areas[prefix]) - real)} |"
+                for prefix in SUBJECTS
+            ),
         )
     ]
     for prefix, behaviours in areas.items():
-        columns = ["Id", "Promise", "Needs", *([] if prefix in SUBJECTS else ["Upstream"]), "Fails on"]
+        columns = ["Id", "Promise", "Needs", "Shown on" if prefix in SUBJECTS else "Upstream", "Fails on"]
         lines += [f"## {AREAS[prefix]}", "", f"| {' | '.join(columns)} |", "|---" * len(columns) + "|"]
         for behaviour in behaviours:
             marks = (mark for item in tests[behaviour] for mark in item.iter_markers("needs"))
@@ -144,6 +173,7 @@ def render(tests: dict[str, list[pytest.Item]]) -> str:
                 "Promise": "<br>".join(promises(tests[behaviour])),
                 "Needs": ", ".join(sorted({str(need) for mark in marks for need in mark.args})),
                 "Upstream": "<br>".join(upstream[behaviour]),
+                "Shown on": "original" if behaviour in real else "stand-in only",
                 "Fails on": "<br>".join(
                     f"{kind}: {', '.join(some)}" for kind, some in evidence[behaviour].items()
                 ),

@@ -12,6 +12,7 @@ import pytest
 
 from harness.plugin._session import LEFT_BEHIND
 from harness.plugin._spellings import options
+from harness.plugin._subjects import STAND_IN
 from harness.terminal import table
 from harness.verdict import EXIT_BAD_INPUT, Verdict
 
@@ -105,7 +106,8 @@ class Tally:
         reasons = Counter(_skip_reason(report) for report in self._having("skipped"))
         for reason, count in reasons.most_common():
             write(f"skipped {count}: {reason}", yellow=True)
-        write(self._behaviours_line())
+        for line in (*self._targets(), self._behaviours_line()):
+            write(line)
         if self._strict and (reasons or doubtful or self._skipped_modules):
             write("--cluster-strict: a skip or an inconclusive verdict fails the run", red=True)
         elif not self._ran:
@@ -120,9 +122,7 @@ class Tally:
         )
 
     def _rows(self) -> list[list[str]]:
-        counts = Counter(
-            (_property(report, "area"), _property(report, "verdict")) for report in self._reports.values()
-        )
+        counts = Counter((_area(report), _property(report, "verdict")) for report in self._reports.values())
         areas = sorted({area for area, _ in counts})
         return [
             ["area", *_COLUMNS],
@@ -138,11 +138,23 @@ class Tally:
 
         return ["", *counts_table(map(Counts.from_json, counts)), ""]
 
+    def _targets(self) -> list[str]:
+        return sorted(
+            {
+                f"{_property(report, 'subject')} results are against {_property(report, 'subject_target')}"
+                for report in self._reports.values()
+                if _property(report, "subject")
+            }
+        )
+
     def _behaviours_line(self) -> str:
-        """A behaviour held only if every test of it passed."""
+        """A behaviour held only if every test of it passed, and for real only if none met a stand-in."""
         every = _behaviours(list(self._reports.values()))
         held = every - _behaviours(self._having(*_COLUMNS[1:]))
         caveat = ", but not every test ran to its end" if self._cut_short else ""
+        stood_in = [report for report in self._having("passed") if _property(report, "shown_on") == STAND_IN]
+        if count := len(held & _behaviours(stood_in) if every else stood_in):
+            caveat = f", {count} of them only on a stand-in{caveat}"
         if every:
             return f"{len(held)} of {len(every)} behaviours held{caveat}"
         return f"{len(self._having('passed'))} of {len(self._reports)} tests passed{caveat}"
@@ -152,8 +164,10 @@ class Tally:
         lines = [f"### {self._cluster()}: {self._behaviours_line()}", ""]
         lines += ["| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header))]
         lines += [
-            "| " + " | ".join([re.sub(r"[^\w .-]", "?", area), *counts]) + " |" for area, *counts in rows
+            "| " + " | ".join([re.sub(r"[^\w .()-]", "?", area), *counts]) + " |" for area, *counts in rows
         ]
+        for line in self._targets():
+            lines += ["", f"<p>{html.escape(line)}.</p>"]
         for report in self._having("failed", "broken", "inconclusive")[:_MOST_JOB_LINES]:
             lines += ["", f"<pre>{html.escape(report.longreprtext[:2000])}</pre>"]
         return "\n".join([*lines, "", ""])
@@ -161,6 +175,11 @@ class Tally:
 
 def _property(report: pytest.TestReport | None, name: str) -> str:
     return str(dict(getattr(report, "user_properties", ())).get(name, ""))
+
+
+def _area(report: pytest.TestReport) -> str:
+    area, shown_on = _property(report, "area"), _property(report, "shown_on")
+    return f"{area} ({shown_on})" if shown_on else area
 
 
 def _behaviours(reports: list[pytest.TestReport]) -> set[object]:

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -54,6 +55,7 @@ def write_page(reports: Path) -> Path:
 def _subjects_of(results: Path) -> str:
     """For the first page, which would otherwise not say that the nodes were simulated."""
     seen: dict[str, set[str]] = {}
+    passes: Counter[str] = Counter()
     for path in results.glob("*-result.json"):
         try:
             result = json.loads(path.read_bytes())
@@ -61,9 +63,12 @@ def _subjects_of(results: Path) -> str:
             continue  # cut short by a kill
         # The label `subject` names a further parameter that says what the test was run against.
         subjects = [label["value"] for label in result.get("labels", ()) if label["name"] == "subject"]
+        if result.get("status") == "passed":
+            passes.update(label["value"] for label in result.get("labels", ()) if label["name"] == "shown_on")
         for parameter in result.get("parameters", ()):
             if parameter["name"] in ("cluster", *subjects):
                 seen.setdefault(parameter["name"], set()).add(" ".join(parameter["value"].strip("'").split()))
+    seen |= {f"passed.{shown_on}": {str(count)} for shown_on, count in passes.items()}
     return "".join(f"{name}={'; '.join(sorted(seen[name]))}\n" for name in sorted(seen))
 
 

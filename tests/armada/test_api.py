@@ -26,6 +26,10 @@ def refused(code, text):
         yield
 
 
+def test_the_bundled_scheduler_says_that_it_is_a_stand_in(paper):
+    assert paper.client.is_stand_in
+
+
 def sized(requests, limits=None):
     return item({"containers": [container(requests, limits)]})
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import os
 import secrets
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ import pytest
 
 from harness.errors import HarnessError
 from harness.plugin._spellings import adder, options
+from harness.plugin._subjects import record_subject
 from harness.terminal import progress
 from harness.verdict import EXIT_BAD_INPUT
 
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from harness.subjects.armada.client.target import Target
 
 _ARMADA: pytest.StashKey[Armada] = pytest.StashKey()
-_PROPERTY = "armada_target"
 _ROLES = ("default", "preemptible", "urgent")
 _STOCK_OVERRIDE = "armada-default"
 _ABOUT_AN_INSTALLATION = ("ca", "credentials", "guest_credentials", "class", "class_override", "keep_class")
@@ -71,18 +71,6 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
                 queue.flush()
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
-    reports = (report for reports in terminalreporter.stats.values() for report in reports)
-    properties = (pair for report in reports for pair in getattr(report, "user_properties", ()))
-    if label := next((value for name, value in properties if name == _PROPERTY), None):
-        line = f"Armada results are against {label}"
-        terminalreporter.write_line(line)
-        if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-            with Path(path).open("a", encoding="utf-8") as summary:
-                summary.write(f"{line}.\n\n")
-
-
 @pytest.fixture
 def armada_class_override(pytestconfig: pytest.Config) -> str | None:
     """The target's priorityClassNameOverride. Parametrize it to give the bundled scheduler another."""
@@ -94,8 +82,6 @@ def armada(
     request: pytest.FixtureRequest, cluster: Cluster, namespace: Namespace, armada_class_override: str | None
 ) -> Iterator[Armada]:
     """Armada's API, with queues of this test's own: --armada-url, or else a bundled scheduler."""
-    import allure
-
     from harness.subjects.armada.client.scenario import open_armada
 
     option = options(request.config)
@@ -104,9 +90,8 @@ def armada(
         if option.armada_url
         else _bundled(cluster, armada_class_override, request.getfixturevalue("tmp_path"))
     ) as target:
-        request.node.user_properties.append((_PROPERTY, target.label))
-        allure.dynamic.parameter("Armada", target.label)
-        allure.dynamic.label("subject", "Armada")  # puts that parameter on the report's first page
+        request.node.user_properties.append(("armada_target", target.label))
+        record_subject(request.node, "Armada", target.label, stand_in=target.bundled)
         with open_armada(target, cluster, namespace) as opened:
             request.node.stash[_ARMADA] = opened
             yield opened
@@ -153,13 +138,15 @@ def _bundled(cluster: Cluster, class_override: str | None, directory: Path) -> I
 def _installation(option: argparse.Namespace) -> Target:
     from harness.subjects.armada.client.target import STOCK_NAMES, Target
 
-    return Target(
+    target = Target(
         url=option.armada_url,
         ca=option.armada_ca,
         credentials=option.armada_credentials,
         guest_credentials=option.armada_guest_credentials,
         classes=STOCK_NAMES | dict(option.armada_class or ()),
     )
+    with target.connect() as connection:
+        return replace(target, bundled=connection.is_stand_in)
 
 
 def _check(option: argparse.Namespace) -> None:
@@ -176,7 +163,7 @@ def _check(option: argparse.Namespace) -> None:
 
     require_extra()
     target = _installation(option)
-    with target.connect(), target.connect(as_guest=bool(target.guest_credentials)):
+    with target.connect(as_guest=bool(target.guest_credentials)):
         pass
 
 

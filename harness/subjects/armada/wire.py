@@ -11,6 +11,9 @@ from harness.kube.quantity import parse_quantity
 
 Keys = tuple[str | int, ...]
 
+# On the bundled scheduler's answer to Health, so that `--armada-url` cannot pass it off as the real thing.
+STAND_IN_HEADER = ("kube-harness-stand-in", "true")
+
 # Structs that Go embeds: JSON has their fields in the parent, protobuf a level down.
 _INLINED = frozenset({"volumeSource", "handler", "localObjectReference", "ephemeralContainerCommon"})
 _SCALARS: dict[int, tuple[str, tuple[type, ...]]] = {

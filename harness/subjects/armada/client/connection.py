@@ -16,6 +16,7 @@ from google.protobuf.empty_pb2 import Empty
 from harness.clock import scaled
 from harness.errors import HarnessError
 from harness.subjects.armada.credentials import Credentials
+from harness.subjects.armada.wire import STAND_IN_HEADER
 
 _CONNECT_SECONDS = 5
 _CALL_SECONDS = 30
@@ -93,10 +94,12 @@ class Connection:
         else:
             self._channel = grpc.insecure_channel(target, options)
         self.stubs: Any = ArmadaClient(self._channel)
+        self.is_stand_in = False
 
     def __enter__(self) -> Self:
         try:
-            self.call(self.stubs.submit_stub.Health, Empty(), seconds=_CONNECT_SECONDS)
+            _, call = self.call(self.stubs.submit_stub.Health.with_call, Empty(), seconds=_CONNECT_SECONDS)
+            self.is_stand_in = STAND_IN_HEADER in call.initial_metadata()
         except BaseException:
             self._channel.close()
             raise

@@ -13,7 +13,7 @@ from harness.subjects.armada.scheduler.queues import Queues
 from harness.subjects.armada.scheduler.refusal import RequestRefused, rpc
 from harness.subjects.armada.scheduler.settings import Settings
 from harness.subjects.armada.scheduler.validation import validate
-from harness.subjects.armada.wire import Misfit
+from harness.subjects.armada.wire import STAND_IN_HEADER, Misfit
 
 _LONGEST_REASON = 50
 
@@ -25,6 +25,7 @@ class SubmitService(QueueCalls, submit_pb2_grpc.SubmitServicer):  # type: ignore
         self._settings = settings
 
     def Health(self, request: Any, context: ServicerContext) -> Any:
+        context.send_initial_metadata((STAND_IN_HEADER,))
         return health_pb2.HealthCheckResponse(status=health_pb2.HealthCheckResponse.SERVING)
 
     @rpc
