@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 
 from harness.kube.objects import Json, Ref, dig, name_of, namespace_of
 from harness.kube.pods import containers_of, priority_of
@@ -36,20 +37,24 @@ def lacks_headroom(refusal: AdmissionRefusal) -> bool:
     return all(amount <= limited[name] for name, amount in _figures(found[2]).items())
 
 
-def explain_refusal(view: View, refusal: AdmissionRefusal, needed: int) -> Explanation:
-    """`needed` is how many more such pods the fix should make way for."""
+def explain_refusal(
+    view: View, refusal: AdmissionRefusal, needed: int, outdated: Sequence[Json] = ()
+) -> Explanation:
+    """`needed` is how many more such pods the fix should make way for. More will replace the `outdated`."""
     if refusal.refused["kind"] == "ReplicaSet":
         needed = 1  # however many pods it would hold
-    explanation = _explain(view, refusal.refused, refusal.message, needed) or Explanation(
+    explanation = _explain(view, refusal.refused, refusal.message, needed, outdated) or Explanation(
         f"The API server says: {refusal.message.rstrip('.')}.", "remove the cause that it names"
     )
     return explanation._replace(evidence=refusal.message)
 
 
-def _explain(view: View, refused: Json, message: str, needed: int) -> Explanation | None:
+def _explain(
+    view: View, refused: Json, message: str, needed: int, outdated: Sequence[Json]
+) -> Explanation | None:
     namespace = namespace_of(refused) or ""
     if found := _EXCEEDED.search(message):
-        return _exceeded(view, refused, found, needed)
+        return _exceeded(view, refused, found, needed, outdated)
     if found := _UNSTATED.search(message):
         return _unstated(refused, *found.groups())
     if found := _NO_CLASS.search(message):
@@ -129,7 +134,9 @@ def _figures(text: str) -> Amounts:
     }
 
 
-def _exceeded(view: View, refused: Json, found: re.Match[str], needed: int) -> Explanation:
+def _exceeded(
+    view: View, refused: Json, found: re.Match[str], needed: int, outdated: Sequence[Json]
+) -> Explanation:
     name, namespace = found[1], namespace_of(refused) or ""
     requested, used, limited = map(_figures, found.groups()[1:])
     quota = view.get(Ref(namespace, "ResourceQuota", name)) or {}
@@ -141,9 +148,9 @@ def _exceeded(view: View, refused: Json, found: re.Match[str], needed: int) -> E
         users = holders(view, charged_pods(view, quota), lambda other: charge(other).get(first), first, pod)
         if any(amount != charge(pod).get(key) for key, amount in requested.items()):
             remark += " once admission has changed it, as a MutatingAdmissionPolicy does"
-            ceilings = _ceilings_needed(view, pod, needed) | ceilings
+            ceilings = _ceilings_needed(view, pod, needed, outdated) | ceilings
         else:
-            ceilings = _ceilings_needed(view, pod, needed) or ceilings
+            ceilings = _ceilings_needed(view, pod, needed, outdated) or ceilings
     missing = {key: used[key] + needed * amount - limited[key] for key, amount in requested.items()}
     cause = (
         f"ResourceQuota {name}{_scope(quota)} allows {amounts(limited)}, and {amounts(used)} is in use"
@@ -167,12 +174,16 @@ def _raising(namespace: str, ceilings: dict[str, Amounts]) -> Patch:
     )
 
 
-def _ceilings_needed(view: View, pod: Json, needed: int) -> dict[str, Amounts]:
+def _ceilings_needed(view: View, pod: Json, needed: int, outdated: Sequence[Json]) -> dict[str, Amounts]:
     """Admission names only the first quota that fails, and only what the very next pod exceeds."""
     if found := class_for(pod["spec"], view.all("PriorityClass")):
         pod["spec"]["priorityClassName"] = name_of(found)
     quotas = (one for one in view.all("ResourceQuota", namespace_of(pod)) if in_scope(one, pod))
-    return {name_of(quota): over for quota in quotas if (over := exceeded(quota, charge(pod), needed))}
+    cost = {
+        key: needed * amount + sum(amount - min(amount, charge(old).get(key, Fraction())) for old in outdated)
+        for key, amount in charge(pod).items()
+    }
+    return {name_of(quota): over for quota in quotas if (over := exceeded(quota, cost))}
 
 
 def _scope(quota: Json) -> str:

@@ -73,7 +73,7 @@ def _stuck(
             f" {_strategy(workload, status.wanted)}, so an extra pod must be Ready before an old one goes."
         )
     if refusal:
-        explanation = explain_refusal(view, refusal, 1 if needs_extra else refusal.missing)
+        explanation = explain_refusal(view, refusal, 1 if needs_extra else refusal.missing, status.outdated)
         lacks_capacity = lacks_headroom(refusal)
     elif pending:
         explanation = explain_pending(view, pending[:1] if needs_extra else pending)
