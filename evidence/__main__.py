@@ -1,4 +1,8 @@
-"""`python -m evidence [BEHAVIOUR...] [PYTEST OPTION...]`"""
+"""`python -m evidence [BEHAVIOUR...] [PYTEST OPTION...]`
+
+A defect is caught only when its behaviour's own check fails, with the words that the defect names. All share
+one cluster. That the same tests pass without a defect is left to the conformance run.
+"""
 
 import os
 import sys

@@ -1,4 +1,7 @@
-"""From sending a change to the API server until the wait for it returns, p95, beside tenacity's polling."""
+"""From sending a change to the API server until the wait for it returns, p95, beside tenacity's polling.
+
+Each change comes at a random point of the peer's cycle.
+"""
 
 import random
 import statistics

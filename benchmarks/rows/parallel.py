@@ -1,4 +1,7 @@
-"""The whole conformance suite on four clusters at once, beside the same on one."""
+"""The whole conformance suite on four clusters at once, beside the same on one.
+
+It runs on `native`, from starting the clusters to writing the Allure page, and lists the slowest tests.
+"""
 
 import sys
 import tempfile

@@ -1,4 +1,7 @@
-"""A pytest run that has nothing to do with clusters, with the plugin and without."""
+"""A pytest run that has nothing to do with clusters, with the plugin and without.
+
+Both sides load the development environment's other plugins.
+"""
 
 import sys
 import tempfile

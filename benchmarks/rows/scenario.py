@@ -1,4 +1,7 @@
-"""Two preemption tests and two quota tests, as a whole pytest process, beside pytest-kubernetes."""
+"""Two preemption tests and two quota tests, as a whole pytest process, beside pytest-kubernetes.
+
+The peer waits for each test's namespace to be deleted; the harness lets that finish in the background.
+"""
 
 import os
 import shutil

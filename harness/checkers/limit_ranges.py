@@ -1,4 +1,8 @@
-"""Every admitted pod has the defaults of its namespace's limit ranges, and lies within their bounds."""
+"""Every admitted pod has the defaults of its namespace's limit ranges, and lies within their bounds.
+
+The defaults of a range as it was a lag and a request's flight ago are excused. Those that admission may still
+remember from a look-up are inconclusive, as is ignoring a range that is under a lag old.
+"""
 
 from collections.abc import Mapping
 

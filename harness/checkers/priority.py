@@ -1,4 +1,7 @@
-"""Every admitted pod has the priority and the preemption policy of its class."""
+"""Every admitted pod has the priority and the preemption policy of its class.
+
+A class that was deleted within a lag is excused. Ignoring a default that is under a lag old is inconclusive.
+"""
 
 from harness.checkers.core.admission import AdmissionChecker
 from harness.checkers.core.coverage import Coverage

@@ -1,4 +1,7 @@
-"""The state with indexes, so that the work after a change is in proportion to the change."""
+"""The state with indexes, so that the work after a change is in proportion to the change.
+
+It is a subclass because only rehearsals need indexes, and a test's state is copied for each wait.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

@@ -201,7 +201,11 @@ class Recorder:
             return open_history(self.path, growing_to=self._count)
 
     def catch_up(self, *, own_writes_only: bool = False) -> None:
-        """Return once the history has reached the present: the ground for saying that nothing happened."""
+        """Return once the history has reached the present: the ground for saying that nothing happened.
+
+        A wait begins with its own writes, or a condition could hold on a state older than the test's change.
+        This compares with a listing, so it can miss an object whose whole life fell within the lag.
+        """
         writes = Counter(self._api.writes)
         unseen = writes - self._writes_seen
         deadline = time.monotonic() + scaled(_CATCH_UP_SECONDS)

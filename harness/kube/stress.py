@@ -2,6 +2,9 @@
 
 An action is a tuple of arguments for the stress image, so two of them can be added together. Those that
 consume something run in the order given, and each states the most that it will take.
+
+Its log says `started` once the signal handlers are in place, `done ACTION` or `failed ACTION` after each
+action, `stopping` at SIGTERM, and `saved N` or `resumed from N` for a checkpoint.
 """
 
 import math

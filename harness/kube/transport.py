@@ -1,4 +1,8 @@
-"""HTTP to the API server."""
+"""HTTP to the API server.
+
+The `kubernetes` client serves only for kubeconfigs and TLS. Its typed models drop unknown fields, its retries
+hide a budget's 429, and its watch hides an expiry.
+"""
 
 import contextlib
 import re

@@ -1,4 +1,7 @@
-"""The per-user cache. An entry is a directory that is either whole or absent, and never changes."""
+"""The per-user cache. An entry is a directory that is either whole or absent, and never changes.
+
+A release with another layout uses another versioned directory, so that releases can share a cache.
+"""
 
 import fcntl
 import hashlib

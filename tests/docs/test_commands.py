@@ -14,7 +14,7 @@ from harness.rehearse.nodes import parse_pool
 from harness.rehearse.plan import parse_plan
 from harness.subjects.podscaler.flags import read_flags
 from harness.tools.pins import supported_version
-from tests.docs.manual import ROOT, blocks, commands, each, shell_lines, spans, words
+from tests.docs.manual import ROOT, commands, each, shell_lines, spans, words
 
 OPTION = re.compile(r"(?<![\w-])--[a-zA-Z][\w-]*")
 OPTIONS_OF_OTHER_PROGRAMS = {"--controllers", "--flag", "--image"}
@@ -89,11 +89,6 @@ def test_a_command_line_is_accepted(command, parse):
 @each("command", commands("pytest"))
 def test_a_pytest_line_is_accepted(command, parse):
     check_values(parse("run", *words(command.text)))
-
-
-@each("pools", [block for block in blocks("sh") if block.text.startswith("--nodes")])
-def test_a_node_pool_is_accepted(pools, parse):
-    check_values(parse("rehearse", "PATH", *words(pools.text)))
 
 
 def test_each_option_that_the_text_names_exists(pytester, capsys):

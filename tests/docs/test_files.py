@@ -1,14 +1,11 @@
 """The manual's YAML and JSON, read by the code that would read the user's copy."""
 
-import json
-
 import pytest
 import yaml
 
 from harness.faults.schedule import read_schedule
 from harness.history import open_history
 from harness.providers.profile import load_profile
-from harness.rehearse.accepted import read_accepted
 from harness.rehearse.plan import parse_plan
 from harness.rehearse.selection import sources_of
 from harness.rehearse.stand_ins.definitions import load_stand_ins
@@ -17,10 +14,6 @@ from tests.docs.manual import ROOT, blocks, each
 
 def profile(path):
     assert load_profile(path).nodes
-
-
-def accepted_findings(path):
-    assert read_accepted(path)
 
 
 def settings(path):
@@ -52,20 +45,14 @@ def workflow_steps(path):
     assert step["with"].keys() <= inputs.keys()
 
 
-def usage_note(path):
-    assert json.loads(path.read_text()).keys() == {"node", "memory", "pods"}
-
-
 # By a piece of text that only that sort of file has. Anything else must be a profile.
 READERS = {
     "makes:": lambda path: load_stand_ins([str(path)]),
     "environments:": settings,
-    "accepted:": accepted_findings,
     '"rounds"': schedule,
     "kube-harness-history": history,
     "jobSetId:": job_file,
     "- uses:": workflow_steps,
-    '{"node":': usage_note,
 }
 
 

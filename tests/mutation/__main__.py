@@ -1,4 +1,8 @@
-"""Run every mutator: `make mutants`."""
+"""Run every mutator: `make mutants`.
+
+Each mutator makes at most 24 broken mutants, which must fail; 4 that hide their evidence, which must not
+pass; and 8 controls just inside an allowance, which must pass. `make test` runs two of each mutator.
+"""
 
 import argparse
 import sys

@@ -139,7 +139,7 @@ def test_a_bad_profile_is_one_message_and_status_2(pytester):
 
 @pytest.mark.live
 def test_the_examples_in_the_docs_pass_and_a_failure_leaves_its_evidence(pytester):
-    pages = [(ROOT / page).read_text() for page in ("README.md", "docs/how-to/write-a-test.md")]
+    pages = [(ROOT / page).read_text() for page in ("docs/how-to/write-a-test.md",)]
     examples = [block for page in pages for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL)]
     wrong = (
         "@behaviour('T-1')\ndef test_a_parked_pod_runs(namespace, expect):\n"

@@ -1,4 +1,9 @@
-"""A node image for kind, assembled from distribution and conda-forge packages."""
+"""A node image for kind, assembled from distribution and conda-forge packages.
+
+Unlike kind's own, it has the distribution's containerd and systemd, etcd 3.4.16, and a CoreDNS 1.8.4 that
+answers only cluster names and ignores its ConfigMap. kube-proxy uses legacy iptables, a service on each node
+takes kindnet's place, and host-wide sysctls are read-only.
+"""
 
 import platform
 from pathlib import Path
