@@ -17,7 +17,7 @@ from harness.tools.pins import supported_version
 from tests.docs.manual import ROOT, commands, each, shell_lines, spans, words
 
 OPTION = re.compile(r"(?<![\w-])--[a-zA-Z][\w-]*")
-OPTIONS_OF_OTHER_PROGRAMS = {"--controllers", "--flag", "--image"}
+OPTIONS_OF_OTHER_PROGRAMS = {"--controllers", "--flag", "--image", "--worker"}
 OPTIONS_OF_OTHER_PROGRAMS |= {"--force", "--delete-emptydir-data", "--ignore-daemonsets"}  # kubectl drain
 _COMMANDS = all_commands()
 MODULES = {"armada": "harness.subjects.armada.command"}
