@@ -11,7 +11,7 @@ from harness.kube.api import Api
 from harness.kube.nodes import CORDON_TAINT
 from harness.kube.objects import Json, controller_of, dig, is_terminating, name_of, namespace_of, uid_of
 from harness.kube.pods import node_of, stem_of
-from harness.kube.transport import ApiError
+from harness.kube.transport import ApiError, is_by_budget
 from harness.model.node_filters import tolerates
 
 _ASK_AGAIN_SECONDS = 2  # the API server judges from a cache, which may trail our own watch
@@ -22,10 +22,10 @@ def evict(
 ) -> None:
     """One call, whose answer goes into the history."""
 
-    def note(status: int) -> None:
+    def note(status: int, **more: bool) -> None:
         if not dry_run:
             where = {"pod": uid_of(pod), "name": name_of(pod), "namespace": namespace_of(pod)}
-            recorder.note("eviction", {**where, "status": status})
+            recorder.note("eviction", {**where, "status": status, **more})
 
     # A budget may be measured against the owner's replicas, and these kinds are not recorded unasked.
     if (kind := dig(controller_of(pod), "kind")) in ("StatefulSet", "ReplicationController"):
@@ -33,7 +33,7 @@ def evict(
     try:
         api.evict(pod, grace=grace, dry_run=dry_run)
     except ApiError as error:
-        note(error.status)
+        note(error.status, by_budget=is_by_budget(error))
         raise
     note(201)
 

@@ -165,11 +165,21 @@ class Transport:
             return self._access
 
 
+def is_by_budget(refusal: ApiError) -> bool:
+    """Throttling and webhooks answer 429 too, but only a budget names itself as the cause."""
+    return any(cause.get("reason") == "DisruptionBudget" for cause in refusal.causes)
+
+
 def _throttled_for(refusal: ApiError, response: urllib3.BaseHTTPResponse) -> int | None:
-    """A budget's refusal may carry Retry-After too, but it is an answer, and names its cause."""
+    """A budget's refusal may carry Retry-After too. A gateway that throttles may not, and sends no Status."""
     seconds = response.headers.get("Retry-After", "")
-    by_budget = any(cause.get("reason") == "DisruptionBudget" for cause in refusal.causes)
-    return int(seconds) if refusal.status == 429 and seconds.isdecimal() and not by_budget else None
+    if (
+        refusal.status != 429
+        or is_by_budget(refusal)
+        or (not seconds and refusal.body.get("kind") == "Status")
+    ):
+        return None
+    return int(seconds) if seconds.isdecimal() else 1
 
 
 def _status_in(data: bytes) -> Json:

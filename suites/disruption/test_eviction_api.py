@@ -99,6 +99,8 @@ def test_simultaneous_evictions_cannot_overspend_a_budget(namespace, expect):
 
     answers = sorted(refusal.status if refusal else 201 for refusal in refusals)
     expect.equal("the answers", answers, [201, 201, 429, 429, 429, 429])
+    others = [str(one) for one in refusals if one and OVER_BUDGET not in one.message]
+    expect.equal("the list of refusals that are not the budget's", others, [])
     expect.now(untouched(*(one for one, refusal in zip(pods, refusals, strict=True) if refusal)))
 
 

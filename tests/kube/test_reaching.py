@@ -10,14 +10,17 @@ import sys
 import threading
 from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import Mock
 
 import pytest
 import urllib3
 from cryptography import x509
 
 from harness import pki
+from harness.cluster.drain import evict
 from harness.errors import HarnessError
 from harness.kube import Api, ApiError, Unreachable
+from harness.kube.objects import merged
 
 HIDDEN = "api.cluster.invalid"  # only the proxy knows where it is
 POD = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "namespace": "shop"}}
@@ -202,6 +205,17 @@ def test_throttling_that_lasts_is_no_refusal(world, answers, sent):
     with pytest.raises(Unreachable, match="keeps throttling"):
         world.api().evict(POD)
     assert len(world.server.seen) == sent
+
+
+def test_a_gateways_bare_429_is_throttling_but_a_webhooks_is_an_answer_and_no_budgets(world, monkeypatch):
+    pauses, recorder = [], Mock()
+    monkeypatch.setattr("time.sleep", pauses.append)
+    denial = (429, {"kind": "Status", "message": 'admission webhook "drain.example" denied the request'}, {})
+    world.server.answers = [(429, "slow down", {}), (429, {}, {"Retry-After": "Fri, 1 Jan 2027"}), denial]
+    with pytest.raises(ApiError, match="denied"):
+        evict(world.api(), recorder, merged(POD, {"metadata": {"uid": "1"}}))
+    assert pauses == [1, 1]
+    assert [call.args[1]["by_budget"] for call in recorder.note.mock_calls] == [False]
 
 
 def test_a_budgets_refusal_is_final_even_with_a_retry_after(world):

@@ -211,7 +211,7 @@ class _Reader:
             self._scene.memory[record.body["node"]].append(tightest)
 
     def _eviction(self, record: Record) -> None:
-        if record.body.get("status") == 429:
+        if record.body.get("status") == 429 and record.body.get("by_budget", True):
             self._scene.refused_evictions.append(Remark(record.at, str(record.body.get("name", ""))))
 
     def _abort(self, record: Record) -> None:
