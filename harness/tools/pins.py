@@ -48,3 +48,7 @@ def kubernetes_prefix(version: str | None = None) -> Path:
 def pinned_prefix(package: str) -> Path:
     """A prefix that holds one of the pinned packages."""
     return conda_prefix([f"{package} =={_PINS[package]}"])
+
+
+def pinned_version(package: str) -> str:
+    return _PINS[package]

@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 
 from harness.errors import HarnessError
+from harness.model.versions import SUPPORTED
 from harness.providers.kind.configuration import Translation
 from harness.providers.kind.engine import Engine
 from harness.providers.kind.images import published_image
 from harness.providers.profile import load_profile
 from harness.providers.registry import Home
-from harness.tools import KUBERNETES_VERSIONS
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_what_kind_cannot_give_is_refused(translate, nodes, message):
         translate(f"nodes: {{worker: {nodes}}}")
 
 
-@pytest.mark.parametrize("version", KUBERNETES_VERSIONS)
+@pytest.mark.parametrize("version", SUPPORTED)
 def test_each_version_has_a_published_image_pinned_by_digest(version):
     assert published_image(version).startswith(f"kindest/node:v{version}.")
     assert len(published_image(version).partition("@sha256:")[2]) == 64

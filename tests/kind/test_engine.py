@@ -8,8 +8,8 @@ import pytest
 from harness.providers import kind
 from harness.providers.kind.engine import find_engine
 
-DOCKER = {"NCPU": 8, "SecurityOptions": ["name=seccomp"]}
-PODMAN = {"host": {"cpus": 2, "security": {"rootless": True}}}
+DOCKER = {"NCPU": 8, "MemTotal": 8 << 30, "SecurityOptions": ["name=seccomp"]}
+PODMAN = {"host": {"cpus": 2, "memTotal": 2 << 30, "security": {"rootless": True}}}
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_podman_is_used_when_docker_is_down(install):
 
     engine = find_engine()
 
-    assert (engine.program, engine.cores, engine.rootless) == ("podman", 2, True)
+    assert (engine.program, engine.cores, engine.memory, engine.rootless) == ("podman", 2, 2 << 30, True)
     assert engine.environment()["KIND_EXPERIMENTAL_PROVIDER"] == "podman"
 
 

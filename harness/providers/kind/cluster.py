@@ -14,7 +14,7 @@ from harness.capability import Capability
 from harness.errors import HarnessError
 from harness.polling import UNHURRIED, wait_until
 from harness.providers import lifecycle
-from harness.providers.kind import scripts
+from harness.providers.kind import images, scripts
 from harness.providers.kind.engine import Engine
 from harness.providers.profile import Profile
 from harness.providers.registry import Home
@@ -68,7 +68,7 @@ class KindCluster(lifecycle.OwnCluster):
 
     def load_image(self, archive: Path) -> None:
         def load(node: str) -> None:
-            self._engine.shell(self._containers[node], scripts.IMPORT_IMAGE, stdin=archive)
+            images.import_archive(self._engine, self._containers[node], archive)
 
         with ThreadPoolExecutor() as pool:
             list(pool.map(load, self._workers))

@@ -2,8 +2,9 @@
 
 import fcntl
 import json
+import os
 import re
-import shutil
+import signal
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -11,23 +12,24 @@ from pathlib import Path
 from harness.errors import HarnessError
 from harness.kube.objects import Json
 from harness.polling import UNHURRIED, Pace, wait_until
-from harness.providers.kind import scripts
+from harness.providers.kind import images, scripts
 from harness.providers.kind.engine import Engine
 from harness.providers.registry import Home, try_lock
 from harness.providers.signals import uninterrupted
 from harness.terminal import progress
-from harness.tools import pinned_prefix
 
 _LOG = "kind.log"
 _PACE = Pace(600, 0, 0)  # the pause is the wait for the process
+_PULL_PACE = Pace(images.TRANSFER_SECONDS, 0, 0)
+_AFTER_THE_PULL = b"Preparing nodes"  # said before the first container is made
 _LOOK_SECONDS = 4
 _LAST_LINES = 15
 _STEP = re.compile(r"^ • ([-A-Za-z ]*[A-Za-z])", re.MULTILINE)
 
 
-def create(engine: Engine, cluster: str, configuration: Json, home: Home) -> None:
+def create(program: str, engine: Engine, cluster: str, configuration: Json, home: Home) -> None:
     command = [
-        *(shutil.which("kind") or str(pinned_prefix("kubernetes-kind") / "bin/kind"), "create", "cluster"),
+        *(program, "create", "cluster"),
         *("--name", cluster, "--config", str(home.write("kind.json", json.dumps(configuration)))),
         # --retain leaves the logs to read. The caller removes the nodes.
         *("--kubeconfig", str(home.path / "kubeconfig"), "--retain"),
@@ -47,11 +49,14 @@ def create(engine: Engine, cluster: str, configuration: Json, home: Home) -> Non
         _follow(kind, log, engine, cluster)
     except BaseException:
         with uninterrupted():
+            if kind.poll() is None:
+                _end_if_pulling(kind, log)
             remove_nodes(engine, cluster, home)
             kind.wait()
         raise
     if kind.returncode:
-        raise HarnessError(f"kind could not create the cluster:\n{_indented(_complaint(log))}")
+        advice = f"\n{images.WITHOUT_A_REGISTRY}" if b"failed to pull image" in log.read_bytes() else ""
+        raise HarnessError(f"kind could not create the cluster:\n{_indented(_complaint(log))}{advice}")
 
 
 def remove_nodes(engine: Engine, cluster: str, home: Home) -> None:
@@ -96,7 +101,21 @@ def _follow(kind: subprocess.Popen[bytes], log: Path, engine: Engine, cluster: s
         refuse_if_crashing(engine, cluster)
         return False
 
-    wait_until(has_ended, "kind to finish", evidence=lambda: f":\n{_indented(_complaint(log))}", pace=_PACE)
+    def evidence() -> str:
+        return f":\n{_indented(_complaint(log))}"
+
+    def has_pulled() -> bool:
+        return _AFTER_THE_PULL in log.read_bytes() or has_ended()
+
+    wait_until(has_pulled, "kind to pull the node image", evidence=evidence, pace=_PULL_PACE)
+    wait_until(has_ended, "kind to finish", evidence=evidence, pace=_PACE)
+
+
+def _end_if_pulling(kind: subprocess.Popen[bytes], log: Path) -> None:
+    """A pull could go on for minutes. kind is held still, so that it makes no node while we look."""
+    with suppress(ProcessLookupError, PermissionError):  # it has ended
+        os.killpg(kind.pid, signal.SIGSTOP)
+        os.killpg(kind.pid, signal.SIGCONT if _AFTER_THE_PULL in log.read_bytes() else signal.SIGKILL)
 
 
 def _complaint(log: Path) -> list[str]:

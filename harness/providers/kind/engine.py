@@ -23,6 +23,7 @@ class Engine:
     program: str
     address: Mapping[str, str]  # the variables that chose it, so that a later `down` talks to the same one
     cores: int = 0
+    memory: int = 0
     rootless: bool = False
 
     def environment(self) -> dict[str, str]:
@@ -65,11 +66,24 @@ class Engine:
         return self.run("exec", "--interactive", container, *bash, stdin=stdin, seconds=300)
 
     def has_image(self, image: str) -> bool:
-        return self.attempt("image", "inspect", "--", image) is not None
+        return self.stored_name(image) is not None
+
+    def stored_name(self, image: str) -> str | None:
+        """The engine's own name for an image that it holds. Podman puts `localhost/` before what it built."""
+        if (tags := self.attempt("image", "inspect", "--format={{json .RepoTags}}", "--", image)) is None:
+            return None
+        longer = (tag for tag in json.loads(tags) or () if tag.endswith((f"/{image}", f"/{image}:latest")))
+        return next(longer, image) if self.program == "podman" and is_short_name(image) else image
 
     def containers_of(self, cluster: str) -> list[str]:
         selector = f"label=io.x-k8s.kind.cluster={cluster}"
         return sorted(self.run("ps", "--all", "--filter", selector, "--format", "{{.Names}}").split())
+
+
+def is_short_name(image: str) -> bool:
+    """Whether the name leaves the registry out."""
+    first, slash, _ = image.partition("/")
+    return not (slash and (first == "localhost" or "." in first or ":" in first))
 
 
 def find_engine() -> Engine:
@@ -107,7 +121,14 @@ def _described(engine: Engine) -> Engine:
             program="podman",
             address=engine.address,
             cores=host["cpus"],
+            memory=host["memTotal"],
             rootless=host["security"]["rootless"],
         )
     rootless = "name=rootless" in (facts.get("SecurityOptions") or [])
-    return Engine(program="docker", address=engine.address, cores=facts["NCPU"], rootless=rootless)
+    return Engine(
+        program="docker",
+        address=engine.address,
+        cores=facts["NCPU"],
+        memory=facts["MemTotal"],
+        rootless=rootless,
+    )

@@ -40,11 +40,12 @@ cat /var/log/pods/kube-system_*/"$1"/*.log | tail -n "$2" | cut -d ' ' -f 4-
 # $1 is a systemd unit, $2 a count of lines.
 UNIT_LOG = """journalctl --unit="$1" --lines="$2" --output=cat"""
 
-# Reads an archive. The label keeps the kubelet from collecting images that it could never pull again.
+# Reads an archive. $1 is the snapshotter.
+# The label keeps the kubelet from collecting images that it could never pull again.
 IMPORT_IMAGE = r"""
 images() { ctr -n k8s.io images list --quiet | sort; }
 before=$(images)
-ctr -n k8s.io images import --all-platforms -
+ctr -n k8s.io images import --all-platforms --snapshotter="$1" -
 for image in $(comm -13 <(echo "$before") <(images)); do
     ctr -n k8s.io images label "$image" io.cri-containerd.pinned=pinned
 done
