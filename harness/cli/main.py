@@ -17,6 +17,7 @@ _COMMANDS = {
     "check": "judge a stored history again, with no cluster",
     "timeline": "draw a stored history as a page",
     "report": "write the Allure page from the last results",
+    "compare": "show what changed between two conformance reports",
     "prove": "run the suites against misconfigured clusters",
     "up": "start a cluster and print the path of its kubeconfig",
     "down": "remove a cluster that `up` or --cluster-keep left running",

@@ -25,6 +25,7 @@ class Scenario:
         self.run = secrets.token_hex(3)
         # Of its own, so that no earlier scenario's figure lingers in a kubelet.
         self.slot = f"{SLOT}-{self.run}"
+        self.adaptations: set[str] = set()  # what was done to suit this cluster, for the conformance report
         self._classes: dict[str, Json] = {}
         self._images: list[str] = []  # those that it has put on the nodes
 

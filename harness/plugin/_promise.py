@@ -34,3 +34,10 @@ def uses_harness(item: pytest.Item) -> bool:
     if "running_cluster" in getattr(item, "fixturenames", ()) or OPENED_A_CLUSTER in item.stash:
         return True
     return any(mark.name in ("behaviour", "needs") for node in item.listchain() for mark in node.own_markers)
+
+
+def skip_reason(report: pytest.TestReport) -> str:
+    reason = (
+        report.longrepr[2] if isinstance(report.longrepr, tuple | list) else getattr(report, "wasxfail", "")
+    )
+    return str(reason).removeprefix("Skipped: ") or "expected to fail"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import threading
 from contextlib import nullcontext, redirect_stderr
@@ -37,6 +38,7 @@ class Provision:
             self.running: RunningCluster = providers.start(_request(config))
         config.stash[PROVISION] = self  # from here on it is torn down, whatever happens
         self.api: Api = Api(self.running.kubeconfig, self.running.context)
+        self.git_version = str(self.api.request("GET", "/version")["gitVersion"])
 
     def describe(self) -> str:
         nodes = ", with simulated nodes" if self.running.simulated else ""
@@ -72,6 +74,12 @@ def provision(config: pytest.Config) -> Provision:
     if _FAILURE in config.stash:
         raise NoCluster(config.stash[_FAILURE])
     return config.stash[PROVISION]
+
+
+def expects_clusters(config: pytest.Config) -> bool:
+    """Whether the command line shows it, before any test is collected."""
+    provider, marks = options(config).cluster_provider, config.option.markexpr
+    return bool(provider or re.search(r"\b(conformance|chaos)\b", marks))
 
 
 def reports_directory(config: pytest.Config) -> Path:

@@ -84,3 +84,9 @@ def adder(parser: pytest.Parser) -> Callable[..., None]:
 def options(config: pytest.Config) -> argparse.Namespace:
     """Our options' values, without the prefix. `config.option` may hold the project's under those names."""
     return spellings(config._parser).values(vars(config.option))
+
+
+def changed_options(config: pytest.Config) -> dict[str, Any]:
+    """Those of `options` that are not at their defaults."""
+    default = config._parser.optparser.get_default
+    return {name: value for name, value in vars(options(config)).items() if value != default(_DEST + name)}

@@ -14,8 +14,14 @@ import pytest
 
 from harness.errors import HarnessError
 from harness.plugin._promise import OPENED_A_CLUSTER, behaviours_of, headline_of
-from harness.plugin._session import LEFT_BEHIND, PROVISION, provision, reports_directory, unwind_on_sigterm
-from harness.plugin._spellings import options
+from harness.plugin._session import (
+    LEFT_BEHIND,
+    PROVISION,
+    expects_clusters,
+    provision,
+    reports_directory,
+    unwind_on_sigterm,
+)
 from harness.terminal import progress
 from harness.verdict import EXIT_BAD_INPUT
 
@@ -93,9 +99,8 @@ def expect(cluster: Cluster) -> Expect:
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
-    provider, marks = options(session.config).cluster_provider, session.config.option.markexpr
     # An xdist controller starts no cluster itself, but must outlive a SIGTERM to stop the workers that do.
-    if provider or re.search(r"\b(conformance|chaos)\b", marks):
+    if expects_clusters(session.config):
         unwind_on_sigterm(session.config)
 
 

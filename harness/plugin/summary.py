@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.plugin._promise import skip_reason
 from harness.plugin._session import LEFT_BEHIND
 from harness.plugin._spellings import options
 from harness.plugin._subjects import STAND_IN
@@ -103,7 +104,7 @@ class Tally:
         terminalreporter.write_sep("=", self._cluster())
         for line in (*table(self._rows()), *self._counts()):
             write(line)
-        reasons = Counter(_skip_reason(report) for report in self._having("skipped"))
+        reasons = Counter(skip_reason(report) for report in self._having("skipped"))
         for reason, count in reasons.most_common():
             write(f"skipped {count}: {reason}", yellow=True)
         for line in (*self._targets(), self._behaviours_line()):
@@ -184,10 +185,3 @@ def _area(report: pytest.TestReport) -> str:
 
 def _behaviours(reports: list[pytest.TestReport]) -> set[object]:
     return {value for report in reports for name, value in report.user_properties if name == "behaviour"}
-
-
-def _skip_reason(report: pytest.TestReport) -> str:
-    reason = (
-        report.longrepr[2] if isinstance(report.longrepr, tuple | list) else getattr(report, "wasxfail", "")
-    )
-    return str(reason).removeprefix("Skipped: ") or "expected to fail"
