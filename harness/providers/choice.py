@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from harness.providers.profile import Profile
 
 PREFERENCE = ("kind", "native", "sim")
+_BUT = "a cluster that you already have can still be tested: --cluster-kubeconfig FILE"
 
 
 class Provider(Protocol):
@@ -65,4 +66,4 @@ def choose(wish: str | None, profile: Profile, *, own_binaries: bool = False) ->
         if (obstacle := provider_named(name).obstacle()) is None:
             return name, "; ".join(passed_over) or "it is the first choice, and can run here"
         passed_over.append(f"{name} cannot run here: {obstacle}")
-    raise HarnessError("\n  ".join(["no provider can start a cluster on this machine", *passed_over]))
+    raise HarnessError("\n  ".join(["no provider can start a cluster on this machine", *passed_over, _BUT]))
