@@ -3,20 +3,21 @@ import shutil
 import pytest
 
 from harness import HarnessError, choose_provider
+from suites.rewriting import skip_if_requests_are_rewritten
 
-LIGHT_CLUSTERS = 4  # most of a test is waiting, so this does not depend on the cores
+MOST_CLUSTERS = 4  # most of a test is waiting, so this does not depend on the cores
 
 
 def pytest_xdist_auto_num_workers(config):
-    """Each worker has a cluster of its own. Those of kind are too heavy to start several unasked."""
+    """Each worker has a cluster of its own. For kind, the plugin lowers this to what the engine can hold."""
     option = config.option
     if option.kube_harness_cluster_kubeconfig or option.kube_harness_cluster_keep:
         return 0
     try:
-        provider = choose_provider(option.kube_harness_cluster_provider, option.kube_harness_cluster_profile)
+        choose_provider(option.kube_harness_cluster_provider, option.kube_harness_cluster_profile)
     except HarnessError:
         return 0  # so that the run reports it once, and not from each worker
-    return 0 if provider == "kind" else LIGHT_CLUSTERS
+    return MOST_CLUSTERS
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -31,3 +32,10 @@ def pytest_configure(config):
         shutil.rmtree(reports / "allure-results", ignore_errors=True)
         # An old page must not pass for this run's.
         (reports / "allure" / "index.html").unlink(missing_ok=True)
+
+
+@pytest.fixture
+def exact_requests(running_cluster, namespace):
+    """On a cluster of the harness's own nothing else is installed, so there a rewritten pod is a failure."""
+    if running_cluster.provider == "existing":
+        skip_if_requests_are_rewritten(namespace)

@@ -1,7 +1,9 @@
 """Making and removing objects in a scenario's own namespace."""
 
+from functools import partial
 from typing import Literal
 
+from harness.cluster import system_classes
 from harness.cluster.drain import evict
 from harness.cluster.guards import guard_change, unless_hindered
 from harness.cluster.manifest_defaults import fitted
@@ -51,6 +53,18 @@ class Namespace:
         __tracebackhide__ = True
         with self._recorder.step(f"start {', '.join(map(title_of, objects))}"):
             return await_in_effect(self._scenario, [self.create(obj) for obj in objects])
+
+    def allow_system_classes(self) -> None:
+        """Where both system classes need a covering quota, as on GKE, make one. Elsewhere do nothing."""
+        is_guarded = partial(system_classes.is_guarded, partial(self.create, dry_run=True))
+
+        def is_allowed() -> None:
+            assert not is_guarded(), "they are still refused"
+
+        if is_guarded():
+            self.start(system_classes.covering_quota())
+            self._expect.retrying("a covering quota lets the system classes in", is_allowed)
+            self._scenario.adaptations.add(system_classes.ADAPTATION)
 
     def pods(self, workload: Json) -> list[Json]:
         """The workload's pods that are not being deleted, by name."""

@@ -28,6 +28,7 @@ class Pressure(Fault):
         """A critical pod takes the node `by` so much past its hard threshold; by default, a quarter of it."""
         resource, name = self.resource, self.name.replace("_", " ").replace("pid", "PID")
         kubelet, namespace = Kubelet(cluster.api, name_of(node)), own_namespace(cluster)
+        namespace.allow_system_classes()
         hog = pod(
             f"{resource}-hog-{secrets.token_hex(2)}",
             does=[action_to_cross(kubelet, resource, by=None if by is None else int(parse_quantity(by)))],

@@ -17,6 +17,7 @@ from harness import (
 )
 from suites.admission.webhook import allow, deny
 from suites.quota.steps import asking, replica_set_of
+from suites.rewriting import needs_exact_requests
 
 pytestmark = pytest.mark.conformance
 
@@ -43,6 +44,7 @@ def expect_uncharged(expect, compute):
 
 
 @behaviour("ADM-1")
+@needs_exact_requests
 def test_defaults_go_in_before_quota_so_three_replicas_end_one_short(namespace, expect):
     namespace.start(limit_range("defaults", default_request={"cpu": "500m"}))
     namespace.start(quota("compute", {"requests.cpu": 1}))
@@ -140,6 +142,7 @@ def test_a_validating_webhook_sees_the_final_pod_and_its_denial_comes_before_quo
 
 
 @behaviour("ADM-6")
+@needs_exact_requests
 def test_a_dry_run_goes_through_the_whole_chain_and_stores_and_charges_nothing(cluster, namespace, expect):
     namespace.start(limit_range("defaults", default_request={"cpu": "500m"}))
     compute = namespace.start(quota("compute", {"requests.cpu": 1}))

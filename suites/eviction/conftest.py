@@ -9,7 +9,7 @@ from .settings import PASS_SECONDS, SHORTAGES, has_soft_threshold, transition_pe
 
 
 @pytest.fixture
-def node_pressure(cluster, namespace, expect):
+def node_pressure(cluster, namespace, expect, exact_requests):
     """`node_pressure("memory")` is a node to run short of memory. It is healthy again after the test.
 
     `best` scores each worker's kubelet, and a worker that scores nothing will not do.
@@ -24,6 +24,7 @@ def node_pressure(cluster, namespace, expect):
             node = max(nodes, key=lambda node: best(node.kubelet), default=None)
             if node is None or not best(node.kubelet):
                 raise Unsupported(f"the cluster has no {lacking}")
+            namespace.allow_system_classes()
             node.kubelet.wait_until_healthy()
             stack.enter_context(node.kubelet.recording())
             stack.callback(_restore, cluster, namespace, node, node.kubelet.usage().levels[resource])

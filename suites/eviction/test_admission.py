@@ -4,6 +4,7 @@ import pytest
 
 from harness import behaviour, containing, disrupted, has, needs, pod, running
 from suites.objects import unrequested_memory
+from suites.rewriting import needs_exact_requests
 
 from .observations import admitted, bound, evicted, under_pressure
 from .pressure import CRITICAL
@@ -56,7 +57,9 @@ def test_other_pressure_turns_away_all_but_critical_pods(
 
 @behaviour("EVI-27")
 @needs("cluster-wide")
+@needs_exact_requests
 def test_a_critical_pod_bound_to_a_full_node_displaces_only_pods_that_make_room(cluster, namespace, expect):
+    namespace.allow_system_classes()
     node = cluster.node()
     over_half = {"memory": unrequested_memory(cluster, node) * 6 // 10}
     large, idle = namespace.start_all(bound(pod("large", requests=over_half), node), bound(pod("idle"), node))

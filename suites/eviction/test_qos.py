@@ -19,6 +19,7 @@ from harness import (
     that,
     untouched,
 )
+from suites.rewriting import needs_exact_requests
 
 from .observations import expect_logged
 
@@ -37,6 +38,7 @@ SHAPES = [
 
 
 @behaviour("EVI-1")
+@needs_exact_requests
 def test_qos_class_follows_from_cpu_and_memory_and_not_from_priority(namespace, expect):
     for priority in (LOW, HIGH):
         for qos, resources in SHAPES:
@@ -48,6 +50,7 @@ def test_qos_class_follows_from_cpu_and_memory_and_not_from_priority(namespace, 
 
 
 @behaviour("EVI-1")
+@needs_exact_requests
 def test_pod_level_resources_decide_the_qos_class_from_1_34(cluster, namespace, expect):
     if cluster.version < (1, 32):
         with expect.refused(400, 'unknown field "spec.resources"'):
@@ -64,9 +67,11 @@ def test_pod_level_resources_decide_the_qos_class_from_1_34(cluster, namespace, 
 
 @behaviour("EVI-25")
 @needs("kubelet", "cluster-wide")
+@needs_exact_requests
 def test_oom_scores_follow_qos_and_requests_down_to_the_least_that_the_node_can_set(
     cluster, namespace, expect
 ):
+    namespace.allow_system_classes()
     node = cluster.node()
     capacity = int(parse_quantity(node["status"]["capacity"]["memory"]))
     cases = {
@@ -89,6 +94,7 @@ def test_oom_scores_follow_qos_and_requests_down_to_the_least_that_the_node_can_
 
 @behaviour("EVI-26")
 @needs("kubelet")
+@needs_exact_requests
 def test_a_container_over_its_memory_limit_is_killed_and_restarted_in_the_same_pod(
     cluster, namespace, expect
 ):

@@ -4,6 +4,7 @@ import pytest
 
 from harness import behaviour, container, fill_disk, needs, pod, running
 from suites.objects import disruption_of
+from suites.rewriting import needs_exact_requests
 
 from .observations import evicted, expect_logged, with_volume
 
@@ -36,6 +37,7 @@ def test_a_pod_whose_empty_dir_outgrows_its_size_limit_is_evicted(cluster, names
 
 
 @behaviour("EVI-23")
+@needs_exact_requests
 def test_a_pod_or_container_over_its_storage_limit_is_evicted(cluster, namespace, expect, timeout):
     node, limited = cluster.node(), storage_limit("10Mi")
     within = namespace.start(pod("within", on=node, **limited, does=[fill_disk("8Mi")]))
@@ -51,6 +53,7 @@ def test_a_pod_or_container_over_its_storage_limit_is_evicted(cluster, namespace
 
 
 @behaviour("EVI-24")
+@needs_exact_requests
 def test_a_memory_backed_empty_dir_refuses_writes_and_is_no_storage(cluster, namespace, expect, timeout):
     node, limited = cluster.node(), storage_limit("4Mi")
     writer = pod("writer", on=node, **limited, does=[fill_disk("12Mi"), fill_disk("8Mi")])

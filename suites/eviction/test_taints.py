@@ -42,6 +42,7 @@ def announced(namespace, pod, words):
 def test_a_no_execute_taint_deletes_intolerant_pods_whatever_their_budget_or_priority(
     cluster, namespace, expect
 ):
+    namespace.allow_system_classes()
     node = cluster.node()
     guarded, critical, tolerant = namespace.start_all(
         pod("guarded", priority=HIGH, on=node),

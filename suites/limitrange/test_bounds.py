@@ -4,6 +4,7 @@ import pytest
 
 from harness import behaviour, container, has, limit_range, pod, untouched
 from suites.quota.steps import claim
+from suites.rewriting import needs_exact_requests
 
 pytestmark = pytest.mark.conformance
 
@@ -16,6 +17,7 @@ def sized(name, request=None, limit=None, **options):
 
 
 @behaviour("LIM-6")
+@needs_exact_requests
 def test_a_container_below_the_minimum_is_refused(namespace, expect):
     namespace.start(limit_range("bounds", minimum={"cpu": "200m"}))
 
@@ -26,6 +28,7 @@ def test_a_container_below_the_minimum_is_refused(namespace, expect):
 
 
 @behaviour("LIM-7")
+@needs_exact_requests
 def test_a_container_above_the_maximum_is_refused(cluster, namespace, expect):
     namespace.start(limit_range("bounds", maximum={"cpu": "800m"}))
     too_much = "maximum cpu usage per Container is 800m, but limit is 801m"
@@ -41,6 +44,7 @@ def test_a_container_above_the_maximum_is_refused(cluster, namespace, expect):
 
 
 @behaviour("LIM-8")
+@needs_exact_requests
 def test_limit_over_request_may_reach_the_ratio_but_not_pass_it(namespace, expect):
     namespace.start(limit_range("bounds", max_ratio={"cpu": 2}))
     rule = "cpu max limit to request ratio per Container is 2"
@@ -56,6 +60,7 @@ def test_limit_over_request_may_reach_the_ratio_but_not_pass_it(namespace, expec
 
 
 @behaviour("LIM-9")
+@needs_exact_requests
 def test_a_pod_entry_bounds_the_total_over_containers_and_carries_no_defaults(namespace, expect):
     def pair(name, first, second):
         both = [container("first", limits=first), container("second", limits=second)]
@@ -87,6 +92,7 @@ def test_a_claim_entry_bounds_requested_storage(namespace, expect):
 
 
 @behaviour("LIM-12")
+@needs_exact_requests
 def test_adding_editing_or_deleting_a_range_affects_later_pods_only(namespace, expect):
     def is_refused(cpu):
         with expect.refused(403, "maximum cpu usage per Container"):

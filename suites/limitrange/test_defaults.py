@@ -4,6 +4,7 @@ import pytest
 
 from harness import behaviour, container, has, limit_range, pod, replica_set
 from suites.api_verbs import round_trip
+from suites.rewriting import needs_exact_requests
 
 pytestmark = pytest.mark.conformance
 
@@ -26,6 +27,7 @@ def test_limit_ranges_support_every_verb(cluster, expect):
 
 
 @behaviour("LIM-2")
+@needs_exact_requests
 def test_the_default_request_goes_into_every_container_and_not_into_the_template(cluster, namespace, expect):
     namespace.start(limit_range("defaults", default_request={"cpu": "500m"}))
 
@@ -42,6 +44,7 @@ def test_the_default_request_goes_into_every_container_and_not_into_the_template
 
 
 @behaviour("LIM-3")
+@needs_exact_requests
 def test_the_default_limit_fills_a_gap_and_replaces_no_stated_value(namespace, expect):
     namespace.start(limit_range("defaults", default_limit={"cpu": "800m", "memory": "64Mi"}))
 
@@ -53,6 +56,7 @@ def test_the_default_limit_fills_a_gap_and_replaces_no_stated_value(namespace, e
 
 
 @behaviour("LIM-4")
+@needs_exact_requests
 def test_a_container_with_only_a_limit_gets_it_as_its_request_and_not_the_default(namespace, expect):
     namespace.start(limit_range("defaults", default_request={"cpu": "200m"}))
 
@@ -71,6 +75,7 @@ def test_a_container_entry_completes_itself_from_its_maximum_or_minimum(namespac
 
 
 @behaviour("LIM-11")
+@needs_exact_requests
 def test_a_request_above_the_default_limit_makes_the_pod_invalid(namespace, expect):
     namespace.start(limit_range("defaults", default_limit={"cpu": "500m"}))
 

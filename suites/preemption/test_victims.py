@@ -3,6 +3,7 @@
 import pytest
 
 from harness import HIGH, LOW, MEDIUM, behaviour, has, needs, pod, preempts, ready_after, untouched
+from suites.rewriting import needs_exact_requests
 
 pytestmark = [pytest.mark.conformance, needs("cluster-wide")]
 
@@ -36,6 +37,7 @@ def test_of_like_pods_those_that_started_later_go(cluster, namespace, expect):
 
 
 @behaviour("PRE-21")
+@needs_exact_requests
 def test_a_guaranteed_pod_is_preempted_while_a_higher_best_effort_one_stays(cluster, namespace, expect):
     node = cluster.node(slots=2)
     guaranteed, best_effort = namespace.start_all(

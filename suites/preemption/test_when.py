@@ -74,6 +74,7 @@ def test_a_pod_whose_policy_is_never_waits_and_removes_nobody(cluster, namespace
 
 @behaviour("PRE-6")
 def test_critical_pods_preempt_and_are_preempted_by_the_ordinary_rule(cluster, namespace, expect):
+    namespace.allow_system_classes()
     node = cluster.node(slots=1)
     ordinary = namespace.start(pod("ordinary", priority=HIGH, slots=1, on=node))
 

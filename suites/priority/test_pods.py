@@ -124,6 +124,9 @@ def test_a_pod_cannot_choose_its_own_priority_or_policy_or_edit_them_later(clust
 
 @behaviour("PRI-13")
 def test_the_system_classes_can_be_used_in_an_ordinary_namespace(namespace, expect):
+    """The system classes can be used in an ordinary namespace, if need be under a quota that covers both."""
+    namespace.allow_system_classes()
+
     for name, value in (("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)):
         with expect.accepted():
             spec = admitted(namespace, priority=name)

@@ -17,6 +17,7 @@ from harness import (
 )
 from suites.api_verbs import round_trip, write_status
 from suites.quota.steps import asking, claim, expect_used
+from suites.rewriting import needs_exact_requests
 from suites.termination import slow_to_terminate
 
 pytestmark = pytest.mark.conformance
@@ -39,6 +40,7 @@ def test_writing_the_status_of_a_quota_leaves_its_spec_alone(cluster, namespace,
 
 
 @behaviour("QUO-2")
+@needs_exact_requests
 def test_the_controller_copies_the_ceiling_to_the_status_and_counts_what_is_there(namespace, expect):
     namespace.create(asking("earlier", "300m"))
     hard = {"pods": "5", "requests.cpu": "1"}
@@ -53,6 +55,7 @@ def test_the_controller_copies_the_ceiling_to_the_status_and_counts_what_is_ther
 
 
 @behaviour("QUO-3")
+@needs_exact_requests
 def test_a_pod_is_charged_for_its_count_requests_and_limits(namespace, expect):
     widget = "kube-harness.test/widget"
     charges = {
@@ -71,6 +74,7 @@ def test_a_pod_is_charged_for_its_count_requests_and_limits(namespace, expect):
 
 
 @behaviour("QUO-4")
+@needs_exact_requests
 def test_admission_writes_the_charge_before_the_create_returns(cluster, namespace, expect):
     compute = namespace.start(quota("compute", {"requests.cpu": 1}))
 
@@ -82,6 +86,7 @@ def test_admission_writes_the_charge_before_the_create_returns(cluster, namespac
 
 
 @behaviour("QUO-8")
+@needs_exact_requests
 def test_a_container_with_only_a_limit_is_charged_that_limit_as_its_request(namespace, expect):
     compute = namespace.start(quota("compute", {"requests.cpu": 1}))
 
@@ -146,12 +151,23 @@ def test_objects_are_counted_and_released(cluster, namespace, expect):
     }
     counts = namespace.start(quota("counts", {name: 10 for names in objects for name in names}))
 
+    def expect_count(kind, used):
+        def counts_those_there():
+            there = dict.fromkeys(used, str(len(cluster.api.list(kind, namespace.name))))
+            usage = cluster.api.refresh(counts)["status"]["used"]
+            expect.equal("the usage", {name: usage[name] for name in used}, there)
+
+        if kind in ("ConfigMap", "Secret"):  # OpenShift, for one, adds some of its own to a new namespace
+            expect.retrying(f"the quota counts each {kind}", counts_those_there, within=30)
+        else:
+            expect_used(expect, counts, used)
+
     for names, obj in objects.items():
         before = {name: counts["status"]["used"][name] for name in names}
         made = namespace.create(obj)
-        expect_used(expect, counts, {name: str(int(count) + 1) for name, count in before.items()})
+        expect_count(obj["kind"], {name: str(int(count) + 1) for name, count in before.items()})
         namespace.delete(made)
-        expect_used(expect, counts, before)
+        expect_count(obj["kind"], before)
 
 
 @behaviour("QUO-13")
@@ -230,6 +246,7 @@ def test_devices_in_resource_claims_can_be_limited_from_1_34(cluster, namespace,
 
 
 @behaviour("QUO-23")
+@needs_exact_requests
 def test_the_charge_allows_for_init_containers_and_sidecars(namespace, expect):
     compute = namespace.start(quota("compute", {"requests.cpu": 10}))
     sidecar = container("sidecar", requests={"cpu": "500m"}) | {"restartPolicy": "Always"}
@@ -242,6 +259,7 @@ def test_the_charge_allows_for_init_containers_and_sidecars(namespace, expect):
 
 
 @behaviour("QUO-24")
+@needs_exact_requests
 def test_growing_a_pod_in_place_is_charged_by_the_difference_and_can_be_refused(cluster, namespace, expect):
     compute = namespace.start(quota("compute", {"requests.cpu": 1}))
     web = namespace.create(asking("web", "500m"))

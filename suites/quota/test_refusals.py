@@ -19,6 +19,7 @@ from harness import (
 )
 from suites.api_verbs import all_at_once
 from suites.quota.steps import asking, expect_used, replica_set_of
+from suites.rewriting import needs_exact_requests
 
 pytestmark = pytest.mark.conformance
 
@@ -31,6 +32,7 @@ REPLICA_FAILURE = {
 
 
 @behaviour("QUO-5")
+@needs_exact_requests
 def test_landing_exactly_on_the_ceiling_is_allowed(namespace, expect):
     compute = namespace.start(quota("compute", {"requests.cpu": 1}))
 
@@ -42,6 +44,7 @@ def test_landing_exactly_on_the_ceiling_is_allowed(namespace, expect):
 
 
 @behaviour("QUO-6")
+@needs_exact_requests
 def test_the_pod_that_would_pass_the_ceiling_is_refused_and_never_stored(cluster, namespace, expect):
     compute = namespace.start(quota("compute", {"requests.cpu": 1}))
     namespace.create(asking("first", "1"))
@@ -56,6 +59,7 @@ def test_the_pod_that_would_pass_the_ceiling_is_refused_and_never_stored(cluster
 
 
 @behaviour("QUO-7")
+@needs_exact_requests
 def test_under_a_cpu_quota_every_container_must_state_its_cpu(cluster, namespace, expect):
     namespace.start(quota("compute", {"requests.cpu": 1, "requests.ephemeral-storage": "1Gi"}))
 
@@ -139,6 +143,7 @@ def test_simultaneous_creates_cannot_overshoot(cluster, namespace, expect):
 
 @behaviour("QUO-22")
 def test_priority_does_not_get_past_a_quota_and_nothing_is_preempted_to_free_it(namespace, expect):
+    namespace.allow_system_classes()
     namespace.start(quota("compute", {"pods": 1}))
     batch = namespace.start(pod("batch", priority=LOW))
 

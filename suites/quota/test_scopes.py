@@ -4,6 +4,7 @@ import pytest
 
 from harness import HIGH, LOW, Unsupported, behaviour, has, pod, quota
 from suites.quota.steps import asking, claim, expect_used
+from suites.rewriting import needs_exact_requests
 
 pytestmark = pytest.mark.conformance
 
@@ -31,6 +32,7 @@ def expect_pods(expect, *counts):
 
 @behaviour("QUO-15")
 @either_form
+@needs_exact_requests
 def test_the_best_effort_scopes_divide_pods_by_qos(namespace, expect, form):
     best_effort, others = namespace.start_all(scoped("BestEffort", form), scoped("NotBestEffort", form))
 
