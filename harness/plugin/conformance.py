@@ -14,6 +14,7 @@ from harness.bundled import SUITES
 from harness.plugin._promise import behaviours_of, skip_reason
 from harness.plugin._session import PROVISION, reports_directory
 from harness.plugin._spellings import changed_options
+from harness.plugin._subjects import STAND_IN
 from harness.plugin.fixtures import CLUSTER
 
 _KEY = "kube_harness_conformance"  # what travels on a report, or from a worker, as plain data
@@ -76,12 +77,14 @@ class Gathering:
             return
         self._cluster = self._cluster or facts["cluster"]
         self._adaptations.update(facts["adaptations"])
-        verdict = dict(report.user_properties).get("verdict") or ("broken" if report.failed else None)
+        properties = dict(report.user_properties)
+        verdict = properties.get("verdict") or ("broken" if report.failed else None)
         # Only a pass gives way, to a teardown that breaks or to another run of the same test.
         if verdict and self._settled.get(facts["name"], {}).get("outcome", "passed") == "passed":
             # A failure's text is left to the Allure page, since it may quote anything that the cluster said.
             reason = skip_reason(report) if verdict == "skipped" else None
-            self._settled[facts["name"]] = {"outcome": verdict, "reason": reason}
+            stand_in = properties.get("shown_on") == STAND_IN
+            self._settled[facts["name"]] = {"outcome": verdict, "reason": reason, "stand_in": stand_in}
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: object) -> None:

@@ -32,6 +32,7 @@ class Entry(_Part):
     behaviours: list[str] = []
     outcome: Outcome
     reason: str | None = None
+    stand_in: bool = False  # it was run against our stand-in for another project's program
 
 
 class Area(_Part):

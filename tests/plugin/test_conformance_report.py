@@ -107,6 +107,12 @@ def test_any_way_of_leaving_a_test_out_makes_it_partial(run, arguments, behaviou
     assert shlex.split(report["reproduce"])[-1] == f"--behaviour={behaviours}"
 
 
+def test_a_pass_on_a_stand_in_says_so(run):
+    report = run(second="request.node.user_properties.append(('shown_on', 'stand-in'))")
+
+    assert [test.get("standIn") for test in report["areas"][0]["tests"]] == [None, True]
+
+
 def test_a_module_that_skips_itself_makes_it_partial(run):
     report = run(quota="import pytest\npytest.importorskip('absent')\npytestmark = pytest.mark.conformance")
 
