@@ -31,7 +31,10 @@ MOST_WORDS_IN_A_CELL = 55
 
 # Which members are public. A class has others, for the harness's own use.
 MEMBERS = {
-    "namespace": (harness.Namespace, "create start start_all pods patch delete evict delete_pods"),
+    "namespace": (
+        harness.Namespace,
+        "create start start_all pods patch delete evict delete_pods allow_system_classes",
+    ),
     "cluster": (
         harness.Cluster,
         """node workers namespace priority_class create unique cordon uncordon drain taint untaint patch_node
