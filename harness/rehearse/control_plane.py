@@ -123,7 +123,7 @@ def _profile(plan: RehearsalPlan, provider: str) -> Profile:
     controllers = composed({"flags": _CONTROLLER_FLAGS}, profile.controller_manager.patch)
     gates = enabling_flags(profile.api_server.flags(), minor_of(kubernetes_release(plan.version)))
     if not plan.live:
-        profile = replace(profile, nodes=load_profile().nodes[:1] if provider == "kind" else ())
+        profile = replace(profile, nodes=())
     return replace(
         profile,
         api_server=replace(profile.api_server, patch=composed(profile.api_server.patch, {"flags": gates})),

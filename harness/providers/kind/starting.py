@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from harness.errors import HarnessError
+from harness.images import STRESS_IMAGE
 from harness.kube.api import Api
 from harness.kube.objects import Json
 from harness.providers.base import ClusterRequest
@@ -32,7 +33,9 @@ def start_cluster(request: ClusterRequest, home: Home, engine: Engine) -> KindCl
     configuration["nodes"] = [node | {"image": names[node["image"]]} for node in nodes]
     patches = _list_in(configuration, "kubeadmConfigPatches", profile)
     configuration["kubeadmConfigPatches"] = [_ON_ANY_CGROUPS, *patches]
-    stress_image, stress = images.stress_image(engine, request.stress_image, home.path)
+    stress_image, stress = request.stress_image or STRESS_IMAGE, None
+    if profile.nodes or profile.kind_configuration is not None:  # a rehearsal has no worker to hold it
+        stress_image, stress = images.stress_image(engine, request.stress_image, home.path)
 
     # With the token in its name, it cannot be taken for a cluster that the user made with kind.
     name = f"harness-{home.name[:24].rstrip('-')}-{home.token}"
