@@ -38,7 +38,7 @@ MEMBERS = {
     "cluster": (
         harness.Cluster,
         """node workers namespace priority_class create unique cordon uncordon drain taint untaint patch_node
-        require lacks version admission_configuration step state serve_webhook kubelet load_image""",
+        require lacks version follows admission_configuration step state serve_webhook kubelet load_image""",
     ),
     "cluster.kubelet(node)": (KubeletProbe, "config usage recording consume is_healthy wait_until_healthy"),
     "expect": (harness.Expect, "eventually now throughout in_order refused accepted equal retrying"),

@@ -6,6 +6,7 @@ from pathlib import Path
 from harness.checkers.core.counts import counts_table
 from harness.checkers.core.run import judge
 from harness.history import open_history
+from harness.model.versions import minor_version, untested_notice
 from harness.verdict import Verdict, worst
 
 
@@ -21,7 +22,10 @@ def main(arguments: list[str]) -> int:
 
 
 def _judge(path: Path) -> Verdict:
-    findings, counts = judge(open_history(path))
+    history = open_history(path)
+    if notice := untested_notice(minor_version(history.about.get("kubernetes"))):
+        print(notice)
+    findings, counts = judge(history)
     for line in (*findings, *counts_table(counts)):
         print(line)
     if not findings:

@@ -1,11 +1,14 @@
-"""Say which providers this machine can run, and what stands in the way of the others."""
+"""Say which providers and versions this machine can run, and what stands in the way of the others."""
 
 import argparse
+from collections.abc import Iterator
 
+from harness.model.versions import SUPPORTED, TESTED, minor_version
 from harness.providers import registry
 from harness.providers.choice import PREFERENCE, provider_named
 from harness.terminal import table
-from harness.tools import KUBERNETES_VERSIONS, cache_directory
+from harness.tools import cache_directory
+from harness.tools.binaries import packaged_versions
 from harness.verdict import EXIT_BAD_INPUT
 
 
@@ -27,13 +30,25 @@ def main(arguments: list[str]) -> int:
     facts = [
         ("existing", "needs only a kubeconfig: --cluster-kubeconfig FILE"),
         ("", ""),
-        ("versions", ", ".join(KUBERNETES_VERSIONS)),
+        *_versions({name: provider_named(name).versions() for name in usable}),
+        ("", ""),
         ("cache", str(cache_directory())),
         ("state", str(registry.state_directory())),
     ]
     clusters = [("cluster", f"{home.name} ({home.provider}): {_standing(home)}") for home in registry.homes()]
     print("\n".join(table([*providers, *facts, *clusters])))
     return 0 if usable else EXIT_BAD_INPUT
+
+
+def _versions(offers: dict[str, list[str]]) -> Iterator[tuple[str, str]]:
+    own_build = ", ".join(name for name in offers if name != "kind")
+    for version in SUPPORTED:
+        ready = ", ".join(name for name, versions in offers.items() if version in versions)
+        parts = [f"ready on {ready}" if ready else "cannot run here as it is"]
+        if own_build and version not in packaged_versions():
+            parts.append(f"{own_build} with --cluster-binaries DIR")
+        parts += ["the default"] * (version == minor_version(None)) + ["untested"] * (version not in TESTED)
+        yield version, "; ".join(parts)
 
 
 def _standing(home: registry.Home) -> str:

@@ -15,7 +15,7 @@ from harness.cluster.namespace import Namespace
 from harness.cluster.scenario import Scenario
 from harness.cluster.teardown import empty_namespaces
 from harness.cluster.webhook_server import Answer, serve_webhook
-from harness.errors import Unsupported
+from harness.errors import HarnessError, Unsupported
 from harness.history.recorder import Narrator, Recorder, silent
 from harness.history.state import State
 from harness.kube.api import Api
@@ -23,6 +23,7 @@ from harness.kube.builders import manifest
 from harness.kube.nodes import mirrors_a_condition, taints_of
 from harness.kube.objects import Json, merged, name_of
 from harness.kube.transport import ApiError, ignoring
+from harness.model.versions import Rule, holds
 from harness.polling import Pace, poll
 from harness.providers.base import RunningCluster
 from harness.undo import Patch, RemoveTaint
@@ -41,6 +42,12 @@ class Cluster(Scenario):
     def version(self) -> tuple[int, int]:
         """Of Kubernetes, such as `(1, 34)`."""
         return self.api.version
+
+    def follows(self, rule: str) -> bool:
+        """Whether a rule that differs between versions, such as `in-place-resize`, holds in this one."""
+        if rule not in set(Rule):
+            raise HarnessError(f"there is no rule {rule!r}: choose one of {', '.join(Rule)}")
+        return holds(Rule(rule), self.version)
 
     @property
     def admission_configuration(self) -> Json | None:

@@ -17,7 +17,7 @@ from harness.kube.objects import (
     namespace_of,
     uid_of,
 )
-from harness.kube.pods import PREEMPTION, disruption_of, is_finished, is_ready, node_of
+from harness.kube.pods import PREEMPTION, disruption_of, is_finished, is_ready, node_of, preemption_nominee
 from harness.kube.selectors import selects
 
 _STRAGGLER_SECONDS = 5  # a preemptor can be bound while the scheduler is still deleting its last victim
@@ -145,11 +145,13 @@ def nominated(pods: Pods, *, to: Json) -> Condition:
     """Unbound, and promised that node by preemption. A nomination to another ends the wait."""
 
     def observe(state: State, pod: Json) -> Observation:
-        nominee = dig(pod, "status", "nominatedNodeName")
+        nominee = preemption_nominee(pod)
         holds = not node_of(pod) and nominee == name_of(to)
         elsewhere = not holds and bool(node_of(pod) or nominee)
         timeout, deleted = scheduler_timeout(state, pod), state.current(pod) is None
-        return Observation(holds, pod_status(pod), elsewhere, timeout, deleted)
+        binding = not (nominee or node_of(pod)) and dig(pod, "status", "nominatedNodeName")
+        saw = f"being bound to {binding}, with no preemption" if binding else pod_status(pod)
+        return Observation(holds, saw, elsewhere, timeout, deleted)
 
     return _each(pods, f"is nominated to {name_of(to)}", observe)
 

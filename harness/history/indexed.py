@@ -18,7 +18,7 @@ from harness.kube.objects import (
     namespace_of,
     uid_of,
 )
-from harness.kube.pods import effective_resources, is_finished, is_ready, node_of, phase_of, total
+from harness.kube.pods import effective_resources, held_spec, is_finished, is_ready, node_of, phase_of, total
 from harness.kube.quantity import Amounts, parse_quantity
 from harness.kube.resources import CONTROLLERS
 from harness.kube.selectors import selects
@@ -78,7 +78,7 @@ class IndexedState(State):
 
     def requests(self, pod: Json) -> Amounts:
         if uid_of(pod) not in self._requests:
-            self._requests[uid_of(pod)] = effective_resources(pod["spec"]) | {"pods": parse_quantity(1)}
+            self._requests[uid_of(pod)] = effective_resources(held_spec(pod)) | {"pods": parse_quantity(1)}
         return self._requests[uid_of(pod)]
 
     def requested_on(self, node: str) -> Amounts:

@@ -30,6 +30,11 @@ def uses_volumes(spec: Json) -> bool:
     return any(one.keys() & {"persistentVolumeClaim", "ephemeral"} for one in spec.get("volumes") or ())
 
 
+def in_group(spec: Json) -> bool:
+    """Whether the pod is scheduled, and preempted, together with others."""
+    return bool(spec.get("schedulingGroup") or spec.get("workloadRef"))
+
+
 def daemon_node(pod: Json) -> str | None:
     """The node for which a DaemonSet made this pod, bound or not."""
     fields = [each for term in node_terms(pod["spec"]) for each in term.get("matchFields") or ()]

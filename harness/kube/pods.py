@@ -1,6 +1,7 @@
 """What a pod asks for, and how it is doing."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Literal
 
@@ -19,6 +20,8 @@ from harness.kube.quantity import Amounts, parse_amounts, parse_quantity
 PREEMPTION = "PreemptionByScheduler"
 EVICTION = "EvictionByEvictionAPI"
 TAINT_EVICTION = "DeletionByTaintManager"
+
+_NO_VICTIMS = re.compile(r"preemption: (0/\d+ nodes|not eligible due to preemptionPolicy)")
 
 
 def stem_of(pod: Json) -> str:
@@ -53,6 +56,15 @@ def disruption_of(pod: Json) -> str | None:
     """Why the cluster is removing the pod: `PreemptionByScheduler`, `EvictionByEvictionAPI` and so on."""
     condition = condition_of(pod, "DisruptionTarget")
     return condition.get("reason") if condition.get("status") == "True" else None
+
+
+def preemption_nominee(pod: Json) -> str | None:
+    """The node that preemption has promised the pod. From 1.35 a pod is also nominated while it is bound."""
+    refusal = condition_of(pod, "PodScheduled")
+    if not refusal.get("reason") or _NO_VICTIMS.search(refusal.get("message") or ""):
+        return None
+    node: str | None = dig(pod, "status", "nominatedNodeName")
+    return node
 
 
 def pod_spec_of(obj: Json) -> Json | None:
@@ -91,32 +103,59 @@ def effective_resources(spec: Json, side: Literal["requests", "limits"] = "reque
 
 
 def held_spec(pod: Json) -> Json:
-    """The spec, with what each container holds during a resize: the greater of its spec and its status.
+    """The spec as the scheduler and quotas count it during a resize: the greater of spec and status.
 
     After a resize that the node can never fit, the status alone counts. Before 1.33 it has no such figures.
     """
-    spec: Json = pod["spec"]
-    groups = (dig(pod, "status", key) or () for key in ("initContainerStatuses", "containerStatuses"))
-    statuses = {one["name"]: one for group in groups for one in group if one.get("resources")}
-    if not statuses:
-        return spec
     infeasible = condition_of(pod, "PodResizePending").get("reason") == "Infeasible"
 
-    def held(container: Json) -> Json:
-        if (status := statuses.get(container["name"])) is None:
-            return container
+    def held(wanted: Json, status: Json) -> Json:
         resources: Json = {}
         for side in ("requests", "limits"):
             sources = [
-                None if infeasible else dig(container, "resources", side),
+                None if infeasible else wanted.get(side),
                 status["resources"].get(side),
                 status.get("allocatedResources") if side == "requests" else None,
             ]
             amounts = [pair for source in sources for pair in (source or {}).items()]
             resources[side] = dict(sorted(amounts, key=lambda pair: parse_quantity(pair[1])))
-        return container | {"resources": resources}
+        return resources
 
-    return spec | {key: [*map(held, spec[key])] for key in ("initContainers", "containers") if spec.get(key)}
+    return _with_status(pod, held)
+
+
+def allocated_spec(pod: Json) -> Json:
+    """The spec with the requests that the kubelet has granted, by which it ranks pods for eviction."""
+
+    def allocated(wanted: Json, status: Json) -> Json:
+        return wanted | {"requests": status.get("allocatedResources") or status["resources"].get("requests")}
+
+    return _with_status(pod, allocated)
+
+
+def _with_status(pod: Json, combine: Callable[[Json, Json], Json]) -> Json:
+    """The spec, with the resources of each running container, and the pod's own, combined with its status."""
+    spec: Json = pod["spec"]
+    status = pod.get("status") or {}
+    groups = (status.get(key) or () for key in ("initContainerStatuses", "containerStatuses"))
+    statuses = {one["name"]: one for group in groups for one in group if one.get("resources")}
+    changes: Json = {}
+    for key in ("initContainers", "containers") if statuses else ():
+        if spec.get(key):
+            changes[key] = [
+                one | {"resources": combine(one.get("resources") or {}, statuses[one["name"]])}
+                if one["name"] in statuses and (key == "containers" or one.get("restartPolicy") == "Always")
+                else one
+                for one in spec[key]
+            ]
+    if spec.get("resources") and status.get("resources"):  # which also sums up what only containers ask for
+        whole = combine(spec["resources"], status)
+        changes["resources"] = {
+            side: {name: (whole.get(side) or {}).get(name, amount) for name, amount in own.items()}
+            for side in ("requests", "limits")
+            if (own := spec["resources"].get(side))
+        }
+    return spec | changes if changes else spec
 
 
 def total(parts: Iterable[Amounts]) -> Amounts:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from harness.kube.objects import Json, annotations_of
-from harness.kube.pods import effective_resources, priority_of
+from harness.kube.pods import allocated_spec, effective_resources, priority_of
 
 _CRITICAL_PRIORITY = 2_000_000_000
 
@@ -27,10 +27,11 @@ class Candidate(NamedTuple):
 
 
 def candidate(pod: Json, resource: str, usage: int | None) -> Candidate:
-    requests = effective_resources(pod["spec"] | {"overhead": None})
+    spec = allocated_spec(pod)
+    requests = effective_resources(spec | {"overhead": None})
     request = requests.get(_REQUESTS[resource], 0)
     if request:  # overhead alone does not count as a request
-        request = effective_resources(pod["spec"])[_REQUESTS[resource]]
+        request = effective_resources(spec)[_REQUESTS[resource]]
     return Candidate(priority_of(pod), int(request), usage)
 
 

@@ -1,5 +1,6 @@
 """Why the scheduler turns a node down, and the filters that look at the node alone."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
@@ -71,8 +72,25 @@ def tolerates(spec: Json, taint: Json) -> bool:
     return any(
         toleration.get("effect") in (None, "", taint["effect"])
         and toleration.get("key") in (None, "", taint["key"])
-        and (toleration.get("operator") == "Exists" or toleration.get("value", "") == taint.get("value", ""))
+        and tolerates_value(toleration, taint.get("value", ""))
         for toleration in spec.get("tolerations") or ()
+    )
+
+
+def taint_number(value: object) -> int | None:
+    """What the operators Gt and Lt compare: a whole number of 64 bits, with no leading zero."""
+    if isinstance(value, str) and re.fullmatch(r"0|-?[1-9][0-9]{0,18}", value):
+        return int(value) if -(2**63) <= int(value) < 2**63 else None
+    return None
+
+
+def tolerates_value(toleration: Json, value: object) -> bool:
+    operator = toleration.get("operator")
+    if operator not in ("Gt", "Lt"):
+        return operator == "Exists" or bool(toleration.get("value", "") == value)
+    bound, number = taint_number(toleration.get("value")), taint_number(value)
+    return (
+        bound is not None and number is not None and (number > bound if operator == "Gt" else number < bound)
     )
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 
 from harness.kube.objects import Json, dig, is_terminating, labels_of, name_of, namespace_of, uid_of
-from harness.kube.placement import hard_spreads, pod_terms, uses_volumes
+from harness.kube.placement import hard_spreads, in_group, pod_terms, uses_volumes
 from harness.kube.pods import effective_resources, held_spec, is_finished, node_of, priority_of
 from harness.kube.quantity import parse_amounts
 from harness.kube.selectors import selects
@@ -66,7 +66,7 @@ class Demand:
         self._version = version
         self._ports = host_ports(spec, version)
         self._seeks = pod_terms(spec, "podAffinity")
-        self._spreads = [Spread(rule, pod, nodes, placed) for rule in hard_spreads(spec)]
+        self._spreads = [Spread(rule, pod, nodes, placed, version) for rule in hard_spreads(spec)]
         # By topology key and value: the pods that anti-affinity keeps this one from, with their nodes.
         self._rivals: defaultdict[tuple[str, str | None], list[tuple[str, Pod]]] = defaultdict(list)
         for where, other in placed:
@@ -75,14 +75,19 @@ class Demand:
         self._company = {name_of(where): where for where, other in placed if self._is_sought(other)}
         self.is_topological = bool(self._seeks or self._spreads or pod.repels or self._rivals)
 
-    @property
-    def unmodelled(self) -> str | None:
+    def unmodelled(self, node: Json) -> str | None:
         """A part of the pod that bears on scheduling, and that a history does not hold enough to judge."""
         spec = self.pod.body["spec"]
         if spec.get("schedulerName", "default-scheduler") != "default-scheduler":
             return f"the scheduler {spec['schedulerName']}"
         if spec.get("resourceClaims"):
             return "resource claims"
+        if holds(Rule.EXTENDED_RESOURCES_FROM_DEVICES, self._version):
+            for name in self.resources:
+                if "/" in name and not parse_amounts(dig(node, "status", "allocatable")).get(name):
+                    return f"{name}, which a DeviceClass may supply"
+        if in_group(spec):
+            return "a pod group"
         if uses_volumes(spec):
             return "persistent volumes"
         if any(term.get("namespaceSelector") for term in (*self._seeks, *self.pod.repels)):
@@ -147,7 +152,8 @@ class Demand:
         )
 
     def _budgets(self, other: Pod, budgets: Sequence[Json]) -> frozenset[str]:
-        if other.priority >= self.pod.priority or not labels_of(other.body):  # no budget sees a bare pod
+        is_seen = labels_of(other.body) or holds(Rule.EMPTY_BUDGET_SELECTOR, self._version)
+        if other.priority >= self.pod.priority or not is_seen:
             return frozenset()
         return frozenset(path_of(one) for one in budgets if covers(one, other.body))
 
@@ -181,7 +187,13 @@ class Demand:
 class Spread:
     """One hard topology spread constraint of a pod, with the matching pods counted once."""
 
-    def __init__(self, rule: Json, pod: Pod, nodes: Sequence[Json], placed: Placed) -> None:
+    def __init__(
+        self, rule: Json, pod: Pod, nodes: Sequence[Json], placed: Placed, version: Version = DEFAULT
+    ) -> None:
+        own, self._selector = labels_of(pod.body), rule.get("labelSelector")
+        self._alike = {key: own[key] for key in rule.get("matchLabelKeys") or () if key in own}
+        if not (self._selector or self._alike or holds(Rule.EMPTY_SPREAD_SELECTOR, version)):
+            self._selector = None
         self.key: str = rule["topologyKey"]
         self._rule = rule
         self._pod = pod
@@ -193,14 +205,12 @@ class Spread:
         self._lacks_domains = len(self.by_domain) < rule.get("minDomains", 1)
 
     def counts(self, other: Pod) -> bool:
-        own, labels = labels_of(self._pod.body), labels_of(other.body)
+        labels = labels_of(other.body)
         return (
             namespace_of(other.body) == namespace_of(self._pod.body)
             and not is_terminating(other.body)
-            and selects(self._rule.get("labelSelector") or None, labels)
-            and all(
-                labels.get(key) == own[key] for key in self._rule.get("matchLabelKeys") or () if key in own
-            )
+            and selects(self._selector, labels)
+            and self._alike.items() <= labels.items()
         )
 
     def capacity(self, node: Json) -> int:
@@ -238,9 +248,9 @@ def covers(budget: Json, pod: Json) -> bool:
     )
 
 
-def advises_scheduler(budget: Json) -> bool:
-    """Unlike the Eviction API, the scheduler reads an empty selector as selecting nothing."""
-    return any((budget["spec"].get("selector") or {}).values())
+def advises_scheduler(budget: Json, version: Version) -> bool:
+    """Unlike the Eviction API, the scheduler long read an empty selector as selecting nothing."""
+    return holds(Rule.EMPTY_BUDGET_SELECTOR, version) or any((budget["spec"].get("selector") or {}).values())
 
 
 def _together(one: Json, other: Json, key: str) -> bool:

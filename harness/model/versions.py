@@ -1,7 +1,7 @@
 """Which rule holds in which version of Kubernetes. A rule that is not here holds in all that we support."""
 
 import re
-from enum import Enum, auto
+from enum import StrEnum
 
 Version = tuple[int, int]  # major and minor
 
@@ -10,19 +10,55 @@ TESTED = ("1.31", "1.32", "1.33", "1.34", "1.36")  # the suites have run on thes
 DEFAULT: Version = (1, 34)
 
 
-class Rule(Enum):
-    SIDECAR_HOST_PORTS = auto()  # the scheduler reserves a sidecar's host ports
-    NOMINATED_WHILE_BINDING = auto()  # a pod is nominated to a node for other reasons than preemption
+class Rule(StrEnum):
+    """As Kubernetes comes, with no feature gate changed."""
 
+    since: Version
 
-_SINCE: dict[Rule, Version] = {
-    Rule.SIDECAR_HOST_PORTS: (1, 34),
-    Rule.NOMINATED_WHILE_BINDING: (1, 35),
-}
+    def __new__(cls, name: str, minor: int = 0) -> "Rule":
+        rule = str.__new__(cls, name)
+        rule._value_, rule.since = name, (1, minor)
+        return rule
+
+    # The API server knows a pod's own `resources`, though it drops them.
+    POD_LEVEL_FIELD = "pod-level-field", 32
+    # A soft eviction gives a pod its own grace period, where that is under the kubelet's cap.
+    OWN_EVICTION_GRACE = "own-eviction-grace", 32
+    # The scheduler has the gate SchedulerAsyncPreemption.
+    ASYNC_PREEMPTION_GATE = "async-preemption-gate", 32
+    MUTATING_POLICIES_ALPHA = "mutating-policies-alpha", 32
+    IN_PLACE_RESIZE = "in-place-resize", 33
+    # A quota may be scoped by VolumeAttributesClass.
+    VOLUME_ATTRIBUTES_SCOPE = "volume-attributes-scope", 33
+    VOLUME_ATTRIBUTES_CLASSES = "volume-attributes-classes", 34
+    POD_LEVEL_RESOURCES = "pod-level-resources", 34
+    RESOURCE_CLAIMS = "resource-claims", 34
+    MUTATING_POLICIES_BETA = "mutating-policies-beta", 34
+    # The scheduler reserves a sidecar's host ports.
+    SIDECAR_HOST_PORTS = "sidecar-host-ports", 34
+    # Restart rules, variables from files and image volumes are accepted.
+    CONTAINER_EXTRAS = "container-extras", 35
+    # A pod whose volumes are being bound is nominated to its node, as a preemptor is.
+    NOMINATED_WHILE_BINDING = "nominated-while-binding", 35
+    # A victim that is terminating is left alone. If all are, lower pods keep their nominations for now.
+    LEAVING_VICTIMS_SKIPPED = "leaving-victims-skipped", 35
+    MUTATING_POLICIES = "mutating-policies", 36
+    # A resize beyond the node is refused. Before, it is stored, and the kubelet marks it Infeasible.
+    RESIZE_CHECKED_AT_ADMISSION = "resize-checked-at-admission", 36
+    # A victim that is still being bound goes back to the queue, with an event and no DisruptionTarget.
+    UNBOUND_VICTIMS_REQUEUED = "unbound-victims-requeued", 36
+    # A DeviceClass may supply an extended resource that a node does not list.
+    EXTENDED_RESOURCES_FROM_DEVICES = "extended-resources-from-devices", 36
+    # A feature gate may let a deferred resize preempt.
+    RESIZE_MAY_PREEMPT = "resize-may-preempt", 37
+    # The scheduler honours a budget whose selector is empty, and budgets over pods with no label.
+    EMPTY_BUDGET_SELECTOR = "empty-budget-selector", 38
+    # A spread constraint whose selector is empty counts every pod, not none.
+    EMPTY_SPREAD_SELECTOR = "empty-spread-selector", 38
 
 
 def holds(rule: Rule, version: Version) -> bool:
-    return version >= _SINCE[rule]
+    return version >= rule.since
 
 
 def parse_version(text: object) -> Version:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.model.versions import minor_version, untested_notice
 from harness.plugin._promise import skip_reason
 from harness.plugin._session import LEFT_BEHIND
 from harness.plugin._spellings import options
@@ -107,6 +108,8 @@ class Tally:
         reasons = Counter(skip_reason(report) for report in self._having("skipped"))
         for reason, count in reasons.most_common():
             write(f"skipped {count}: {reason}", yellow=True)
+        if notice := untested_notice(minor_version(self._cluster())):
+            write(notice, yellow=True)
         for line in (*self._targets(), self._behaviours_line()):
             write(line)
         if self._strict and (reasons or doubtful or self._skipped_modules):
@@ -163,6 +166,8 @@ class Tally:
     def _job_summary(self) -> str:
         header, *rows = self._rows()
         lines = [f"### {self._cluster()}: {self._behaviours_line()}", ""]
+        if notice := untested_notice(minor_version(self._cluster())):
+            lines += [notice, ""]
         lines += ["| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header))]
         lines += [
             "| " + " | ".join([re.sub(r"[^\w .()-]", "?", area), *counts]) + " |" for area, *counts in rows

@@ -22,6 +22,9 @@ class Provider(Protocol):
     def obstacle(self) -> str | None:
         """Why this machine cannot run it, and the fix. Quick, and downloads nothing."""
 
+    def versions(self) -> list[str]:
+        """Those that it can start here with no programs of the user's, oldest first. Downloads nothing."""
+
     def start(self, request: ClusterRequest, home: Home) -> RunningCluster:
         """The request has a name, a loaded profile and a known version. On failure the caller cleans up."""
 

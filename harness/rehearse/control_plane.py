@@ -10,12 +10,12 @@ from harness.cluster.webhook_server import serve_webhook
 from harness.errors import HarnessError
 from harness.history import Recorder
 from harness.kube import Api, ApiError, Json
+from harness.model.versions import Rule, holds, parse_version
 from harness.polling import wait_until
 from harness.providers import RunningCluster, controlplane
 from harness.providers.profile import Component, Profile, load_profile
 from harness.providers.profile.patches import composed
 from harness.providers.sim.nodes import NO_HEARTBEATS
-from harness.rehearse.inputs.kinds import minor_of
 from harness.rehearse.inputs.mutating import enabling_flags
 from harness.rehearse.plan import RehearsalPlan
 from harness.rehearse.simulation.barriers import probe_pod
@@ -30,7 +30,6 @@ from harness.rehearse.simulation.emptying import Emptier
 from harness.rehearse.simulation.kubelets import Kubelets, RunningKubelets
 from harness.rehearse.simulation.scheduler_config import with_tie_breaker
 from harness.rehearse.simulation.turns import SimulatedKubelets
-from harness.tools.pins import kubernetes_release
 
 # The garbage collectors would remove pods whose owner or node is not in the input. The rest only cost time.
 _IDLE_CONTROLLERS = (
@@ -61,12 +60,16 @@ _CONTROLLER_FLAGS = {
 _SCHEDULER = {"config": {"podInitialBackoffSeconds": 1, "podMaxBackoffSeconds": 1}}
 
 
+def provider_for(plan: RehearsalPlan) -> str:
+    return plan.provider or ("kind" if controlplane.obstacle() else "sim")
+
+
 class ControlPlanes:
     """Gives an empty cluster as often as it is asked, on the same control plane where it can."""
 
     def __init__(self, plan: RehearsalPlan) -> None:
         self._plan = plan
-        self._provider = plan.provider or ("kind" if controlplane.obstacle() else "sim")
+        self._provider = provider_for(plan)
         self._callbacks = Callbacks() if self._provider == "sim" and not plan.live else None
         self._stack = ExitStack()
         self._used: tuple[RunningCluster, Api, Emptier | None] | None = None
@@ -98,7 +101,9 @@ class ControlPlanes:
         if callbacks:
             profile = _without_chance(profile, stack.enter_context(serve_extender(callbacks)), plan.version)
         cluster = providers.start(
-            providers.ClusterRequest(provider=provider, profile=profile, version=plan.version)
+            providers.ClusterRequest(
+                provider=provider, profile=profile, version=plan.version, binaries=plan.binaries
+            )
         )
         stack.callback(cluster.down)
         api = stack.enter_context(closing(Api(cluster.kubeconfig, cluster.context)))
@@ -121,7 +126,7 @@ def _profile(plan: RehearsalPlan, provider: str) -> Profile:
             f"{plan.profile} is a kind configuration; a rehearsal takes a kube-harness profile"
         )
     controllers = composed({"flags": _CONTROLLER_FLAGS}, profile.controller_manager.patch)
-    gates = enabling_flags(profile.api_server.flags(), minor_of(kubernetes_release(plan.version)))
+    gates = enabling_flags(profile.api_server.flags(), parse_version(plan.version)[1])
     if not plan.live:
         profile = replace(profile, nodes=())
     return replace(
@@ -134,7 +139,7 @@ def _profile(plan: RehearsalPlan, provider: str) -> Profile:
 
 def _without_chance(profile: Profile, extender: Json, version: str | None) -> Profile:
     patch = {"config": with_tie_breaker(profile.scheduler.config(), extender)}
-    if not kubernetes_release(version).startswith("1.31."):  # then a nomination follows all of its deletions
+    if holds(Rule.ASYNC_PREEMPTION_GATE, parse_version(version)):  # off, a nomination follows all deletions
         gates = [profile.scheduler.flags().get("feature-gates"), "SchedulerAsyncPreemption=false"]
         patch["flags"] = {"feature-gates": ",".join(filter(None, gates))}
     return replace(profile, scheduler=Component(patch=composed(profile.scheduler.patch, patch)))

@@ -29,6 +29,7 @@ class RehearsalPlan(InputOptions):
     provider: str | None
     profile: str | None
     version: str | None
+    binaries: Path | None = None
     base: Sequence[str] = ()
     stand_ins: Sequence[str] = ()
     base_ref: str | None = None
@@ -112,7 +113,10 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
     )
     add("--format", choices=SUFFIXES, default="text", help="of the report that is printed (default: text)")
     add("--output", type=Path, metavar="DIR", help="keep every format, the history and the timeline")
-    add("--version", metavar="1.34", help="of Kubernetes")
+    add(
+        "--version", metavar="1.34", help="of Kubernetes (default: a snapshot's or the nearest, or else 1.34)"
+    )
+    add("--binaries", type=Path, metavar="DIR", help="your own build of Kubernetes' programs")
     add("--profile", metavar="NAME|FILE", help="a cluster profile with your control plane's settings")
     add("--provider", choices=("sim", "kind"), help="whose control plane (default: sim where it can run)")
     steps = parser.add_argument_group("steps, played in the order given")

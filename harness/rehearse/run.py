@@ -13,14 +13,14 @@ from harness.rehearse.output import keep_output, prepare_output
 from harness.rehearse.patching import Written, describe_patches
 from harness.rehearse.plan import RehearsalPlan
 from harness.rehearse.playing import open_stage
-from harness.rehearse.reading import read_inputs
 from harness.rehearse.verification import verify_fixes
+from harness.rehearse.version import note_version, read_for_version
 
 
 def rehearse(plan: RehearsalPlan) -> Report:
     report = Report(steps=list(map(str, plan.steps)))
     list(map(parse_pool, plan.nodes))  # a bad one is refused before anything starts
-    inputs = read_inputs(plan, report)
+    plan, inputs, report = read_for_version(plan, report)
     if plan.output:
         prepare_output(plan.output)
     with open_stage(plan) as stage:
@@ -40,6 +40,7 @@ def rehearse(plan: RehearsalPlan) -> Report:
 
         written, notes = Written(inputs, plan.nodes), report
         report = play(gate := gate_for(written))
+        note_version(report, inputs)
         apply_accepted(report, inputs.acceptances)
         if plan.verify_fixes:
             verify_fixes(report, written, replay)

@@ -16,6 +16,10 @@ def kubernetes_programs(version: str | None, binaries: Path | None) -> Path:
     return binaries or kubernetes_prefix(version) / "bin"
 
 
+def packaged_versions() -> list[str]:
+    return list(KUBERNETES_VERSIONS)
+
+
 def require_packaged(version: str) -> None:
     if version not in KUBERNETES_VERSIONS:
         raise HarnessError(

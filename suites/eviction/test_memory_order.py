@@ -3,6 +3,8 @@
 import pytest
 
 from harness import HIGH, LOW, MEDIUM, behaviour, needs, running
+from suites.objects import unrequested_memory
+from suites.resizing import DEFERRED, expect_no_resizing, granted, held_back, resize
 
 from .pressure import CRITICAL
 from .static_pods import mirror_name, static_pod
@@ -81,3 +83,27 @@ def test_critical_and_static_pods_are_passed_over_though_they_rank_first(node_pr
 
         node.expect_evictions(innocent)
         expect.now(running(critical) & running(static))
+
+
+@behaviour("EVI-31")
+def test_a_resized_pod_is_ranked_by_the_request_that_it_was_granted_from_1_33(
+    cluster, node_pressure, namespace, expect
+):
+    if not cluster.follows("in-place-resize"):
+        expect_no_resizing(namespace, expect)
+        return
+    node = node_pressure("memory")
+    whole_node = unrequested_memory(cluster, node.node)
+    grown, waiting = node.start(
+        node.hog("grown", priority=LOW, requests={"memory": "20Mi"}, uses="120Mi"),
+        node.hog("waiting", priority=HIGH, requests={"memory": "20Mi"}, uses="120Mi"),
+    )
+    resize(namespace, grown, memory="200Mi")
+    expect.eventually(granted(grown, memory="200Mi"))
+    resize(namespace, waiting, memory=whole_node)
+    expect.eventually(held_back(waiting, DEFERRED))
+
+    node.run_short(until_gone=[waiting])
+
+    node.expect_evictions(waiting)
+    expect.now(running(grown))

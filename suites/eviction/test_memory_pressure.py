@@ -108,7 +108,7 @@ def test_an_evicted_pod_stays_in_the_api_as_failed_and_is_not_restarted(node_pre
 @needs("node-control")
 def test_events_name_the_starved_resource_and_the_offender(cluster, node_pressure, expect):
     node, request = node_pressure("memory"), {"memory": "20Mi"}
-    pod_level = {"resources": {"requests": request}} if cluster.version >= (1, 34) else {}
+    pod_level = {"resources": {"requests": request}} if cluster.follows("pod-level-resources") else {}
     [hog] = node.start(node.hog("hog", requests=request, uses="120Mi", spec=pod_level))
     node.restart_kubelet()  # a kubelet sends 25 events about its node, and then one each five minutes
 

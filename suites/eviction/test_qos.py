@@ -52,7 +52,7 @@ def test_qos_class_follows_from_cpu_and_memory_and_not_from_priority(namespace, 
 @behaviour("EVI-1")
 @needs_exact_requests
 def test_pod_level_resources_decide_the_qos_class_from_1_34(cluster, namespace, expect):
-    if cluster.version < (1, 32):
+    if not cluster.follows("pod-level-field"):
         with expect.refused(400, 'unknown field "spec.resources"'):
             namespace.create(pod("whole", spec={"resources": {"limits": AMOUNTS}}), dry_run=True)
         return
@@ -61,7 +61,7 @@ def test_pod_level_resources_decide_the_qos_class_from_1_34(cluster, namespace, 
         pod("whole", spec={"resources": {"requests": AMOUNTS, "limits": AMOUNTS}}), dry_run=True
     )
 
-    qos = "Guaranteed" if cluster.version >= (1, 34) else "BestEffort"
+    qos = "Guaranteed" if cluster.follows("pod-level-resources") else "BestEffort"
     expect.equal("the class", created["status"]["qosClass"], qos)
 
 

@@ -74,7 +74,7 @@ def test_a_soft_threshold_evicts_after_its_grace_period_and_caps_the_pods_own(cl
     )
     # A slow machine's runtime gets longer to stop a pod, but never so long that the cap could pass for 2 s.
     stopping = min(scaled(5), cap - 3)
-    for victim, due in ((slow, cap), (brisk, 2 if cluster.version >= (1, 32) else cap)):
+    for victim, due in ((slow, cap), (brisk, 2 if cluster.follows("own-eviction-grace") else cap)):
         took = time_to_die(state, victim)
         assert due - 1 <= took < due + stopping, (
             f"{victim['metadata']['name']} was given {took:g}s, and was due {due}s"

@@ -37,7 +37,7 @@ def test_a_container_above_the_maximum_is_refused(cluster, namespace, expect):
         namespace.create(sized("over", "100m", "801m"))
     with expect.accepted():
         exact = namespace.create(sized("exact", "100m", "800m"))
-    if cluster.version >= (1, 33):
+    if cluster.follows("in-place-resize"):
         growth = {"spec": {"containers": [{"name": "main", "resources": {"limits": {"cpu": "801m"}}}]}}
         with expect.refused(403, too_much):
             namespace.patch(exact, growth, subresource="resize", style="strategic")

@@ -68,13 +68,16 @@ def test_preemption_breaks_a_budget_when_nothing_else_can_go(cluster, namespace,
 
 
 @behaviour("PRE-20")
-def test_the_scheduler_ignores_a_budget_whose_selector_is_empty(cluster, namespace, expect):
+def test_the_scheduler_ignores_a_budget_whose_selector_is_empty_before_1_38(cluster, namespace, expect):
     guarded, open_ = cluster.node(slots=SLOTS), cluster.node(slots=SLOTS)
     everything = {"selector": {"matchLabels": None}}
     covered = start_protected(namespace, *fill(guarded, "covered", [LOW]), spec=everything)
     elsewhere = cluster.namespace("elsewhere")
     exposed = elsewhere.start(*fill(open_, "exposed", [MEDIUM]))
 
-    expect_choice(elsewhere, expect, guarded, open_, [covered])
-
-    expect.now(untouched(exposed))
+    if cluster.follows("empty-budget-selector"):
+        expect_choice(elsewhere, expect, open_, guarded, [exposed])
+        expect.now(untouched(covered))
+    else:
+        expect_choice(elsewhere, expect, guarded, open_, [covered])
+        expect.now(untouched(exposed))

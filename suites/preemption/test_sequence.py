@@ -103,9 +103,13 @@ def test_a_later_higher_pod_takes_the_room_that_was_freed_for_another(cluster, n
 
     later = namespace.create(pod("later", priority=HIGH, slots=1, on=node))
 
-    expect.eventually(nominated(later, to=node) & has(first, status={"nominatedNodeName": None}))
+    displaced = has(first, status={"nominatedNodeName": None})
+    expect.eventually(nominated(later, to=node))
+    # From 1.35 a preemption with nobody left to delete clears no nomination. The next attempt does.
+    if not cluster.follows("leaving-victims-skipped"):
+        expect.eventually(displaced)
     namespace.delete(batch, grace=0)
-    expect.eventually(scheduled(later, on=node))
+    expect.eventually(scheduled(later, on=node) & displaced)
     expect.now(untouched(first) & has(first, spec={"nodeName": None}))
 
 

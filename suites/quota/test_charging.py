@@ -231,7 +231,7 @@ def test_devices_in_resource_claims_can_be_limited_from_1_34(cluster, namespace,
             "resource.k8s.io/v1", "ResourceClaim", name, spec={"devices": {"requests": [request]}}
         )
 
-    if cluster.version < (1, 34):
+    if not cluster.follows("resource-claims"):
         with expect.refused(404):
             namespace.create(device_claim("early", 1))
         return
@@ -270,7 +270,7 @@ def test_growing_a_pod_in_place_is_charged_by_the_difference_and_can_be_refused(
 
     with expect.refused(422, "pod updates may not change fields"):
         grow("800m", None)
-    if cluster.version < (1, 33):
+    if not cluster.follows("in-place-resize"):
         with expect.refused(404):
             grow("800m", "resize")
         return

@@ -69,7 +69,7 @@ def test_under_a_cpu_quota_every_container_must_state_its_cpu(cluster, namespace
         namespace.create(asking("bare-init", spec={"initContainers": [container("init")]}))
     with expect.accepted():
         namespace.create(asking("zero-and-no-storage", "0"))
-        if cluster.version >= (1, 34):
+        if cluster.follows("pod-level-resources"):
             namespace.create(pod("pod-level", parked=True, spec={"resources": {"requests": {"cpu": "100m"}}}))
 
 

@@ -104,7 +104,7 @@ def test_the_cross_namespace_scope_counts_pods_whose_affinity_looks_at_other_nam
 @behaviour("QUO-19")
 def test_a_volume_attributes_scope_counts_only_claims_of_that_class_from_1_34(cluster, namespace, expect):
     fast = quota("fast", {"persistentvolumeclaims": 5}, spec=selecting("VolumeAttributesClass", "In", "fast"))
-    if cluster.version < (1, 33):
+    if not cluster.follows("volume-attributes-scope"):
         with expect.refused(422, "unsupported scope"):
             namespace.create(fast)
         return
@@ -114,7 +114,7 @@ def test_a_volume_attributes_scope_counts_only_claims_of_that_class_from_1_34(cl
     stored = namespace.create(claim("fast", "1Gi", volumeAttributesClassName="fast"))
 
     # In 1.33 the feature is off by default, and the API server drops the claim's class.
-    has_class = cluster.version >= (1, 34) or "volumeAttributesClassName" in stored["spec"]
+    has_class = cluster.follows("volume-attributes-classes") or "volumeAttributesClassName" in stored["spec"]
     expect.now(has(fast, status={"used": {"persistentvolumeclaims": "1" if has_class else "0"}}))
 
 

@@ -108,7 +108,10 @@ def test_old_pods_do_not_make_a_changed_workload_scheduled(script):
         (READY, lambda web: has(web, status={"phase": "Running"})),
         (READY, lambda web: scheduled(web) & scheduled(web)),
         (REFUSED, unschedulable),
-        ({"status": {"nominatedNodeName": "worker-1"}}, lambda web: nominated(web, to=NODE)),
+        (
+            {"status": REFUSED["status"] | {"nominatedNodeName": "worker-1"}},
+            lambda web: nominated(web, to=NODE),
+        ),
     ],
 )
 def test_a_deleted_object_keeps_its_last_state_but_breaks_throughout(script, expect, fields, condition):

@@ -28,6 +28,9 @@ class Recording:
     def obstacle(self):
         return self.hindrance
 
+    def versions(self):
+        return ["1.34"]
+
     def start(self, request, home):
         self.requests.append(request)
         if self.failure:
@@ -157,6 +160,21 @@ def test_up_ends_with_the_kubeconfig_and_down_frees_the_name(state, capsys):
 
     assert main(["down"]) == 0
     assert names() == []
+
+
+def test_doctor_lists_every_supported_version_and_what_can_run_it(stand_ins, capsys):
+    stand_ins.kind.versions = lambda: ["1.34", "1.35"]
+    stand_ins.native.hindrance = "it needs root"
+
+    main(["doctor"])
+
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines() if line.startswith("1.")]
+    assert lines[3:] == [
+        "1.34 ready on kind, sim; the default",
+        "1.35 ready on kind; sim with --cluster-binaries DIR; untested",
+        "1.36 cannot run here as it is; sim with --cluster-binaries DIR",
+        "1.37 cannot run here as it is; sim with --cluster-binaries DIR; untested",
+    ]
 
 
 def test_an_old_handle_cannot_remove_a_later_cluster_of_the_same_name(stand_ins):

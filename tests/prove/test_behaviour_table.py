@@ -6,7 +6,7 @@ from pathlib import Path
 from harness.prove.campaign import broken_profiles
 
 ROOT = Path(__file__).parents[2]
-COUNTS = {"PRI": 13, "PRE": 23, "PDB": 20, "EVI": 30, "QUO": 25, "LIM": 12, "ADM": 7}
+COUNTS = {"PRI": 13, "PRE": 26, "PDB": 20, "EVI": 31, "QUO": 26, "LIM": 12, "ADM": 8}
 
 
 def test_the_table_is_current():

@@ -11,8 +11,8 @@ from harness.checkers.core.timeline import Timeline, objects
 from harness.checkers.eviction.reports import Cause, Report, report_in_event, reports_in_pod
 from harness.checkers.eviction.usage import Readings, Sample
 from harness.history import Record
-from harness.kube.objects import Json, dig, is_terminating, name_of, uid_of
-from harness.kube.pods import is_finished, node_of
+from harness.kube.objects import Json, dig, is_terminating, name_of, namespace_of, uid_of
+from harness.kube.pods import allocated_spec, effective_resources, is_finished, node_of
 from harness.model.eviction import is_exempt, rank
 from harness.model.names import path_of
 
@@ -131,11 +131,21 @@ class Eviction(Checker):
         could_have_grown = not (quoted or readings.saw(pod, since=at))
         if could_have_grown and rank(resource, exposed._replace(usage=_ANY_AMOUNT)) <= to_beat:
             self.inconclusive(at, *lines, "this is not certain: it may have grown after the last sample")
+        elif any(self._was_resized(one, victim.noticed, at - earliest) for one in (pod, first)):
+            self.inconclusive(at, *lines, "this is not certain: one of them was being resized")
         elif samples[-1].at < at and not _ranks_first_at_any_size(readings, first, rank(resource, exposed)):
             self.inconclusive(at, *lines, "this is not certain: no sample follows the eviction")
         else:
             self.failed(at, *lines)
         return True
+
+    def _was_resized(self, pod: Json, now: Moment, seconds: float) -> bool:
+        """The kubelet grants a resize some time between the change of the spec and that of the status."""
+        timeline = self._pods.get(namespace_of(pod), uid_of(pod))
+        later = (one for moment, one in timeline.versions if moment.position > now.position)
+        versions = [one for one in (*timeline.possible(now, seconds), *later) if one and not is_finished(one)]
+        sizes = [[*map(effective_resources, (one["spec"], allocated_spec(one)))] for one in versions]
+        return any(size != sizes[0] for size in sizes)
 
     def _confirm(self, victim: _Victim, pod: Json) -> None:
         """A pass takes more than the lack of a failure: the victim must lead every pod that ran beside it."""

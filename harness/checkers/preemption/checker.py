@@ -16,10 +16,11 @@ from harness.checkers.preemption.victims import Victim, VictimChecker
 from harness.checkers.preemption.views import Scene
 from harness.findings import Finding
 from harness.history import Record
-from harness.kube.objects import Json, name_of
+from harness.kube.objects import Json, condition_of, name_of
 from harness.model.names import path_of
 from harness.model.placement import Pod
 from harness.model.reprieve import TooManyTies
+from harness.model.versions import Rule, holds
 
 
 class _Breaks(Checker):
@@ -107,7 +108,7 @@ class Preemption(VictimChecker):
             if decision and not unsupported:
                 self._accept(decision, suspect)
                 return
-            doubt = doubt or self._doubt(scene)
+            doubt = doubt or self._doubt(scene, node)
             if decision:
                 doubt = unsupported
                 break
@@ -132,6 +133,14 @@ class Preemption(VictimChecker):
         at, name = victim.marked.at, path_of(victim.pod.body)
         if node is None:
             self.inconclusive(at, f"{name} was preempted before it was bound, so its node is not known")
+        elif holds(Rule.RESIZE_MAY_PREEMPT, self._version) and any(
+            one and one.node == node and may_preempt(one, victim.pod) and _waits_to_grow(one.body)
+            for timeline in self._past.pods
+            for one in timeline.possible(victim.marked, self.lag)
+        ):
+            self.inconclusive(
+                at, f"{name} may have been preempted for a resize, whose rules are not modelled"
+            )
         elif self.about.get("scope") == "namespaces" or victim.pod.uid in self._blame:
             self.inconclusive(at, f"{name} was preempted by a pod that the history does not show waiting")
         else:
@@ -205,12 +214,16 @@ class Preemption(VictimChecker):
         else:
             self.inconclusive(at, f"{headline}; the scheduler may have been kept from deleting it")
 
-    def _doubt(self, scene: Scene) -> str | None:
+    def _doubt(self, scene: Scene, node: str) -> str | None:
         demand = scene.demand
-        if demand.unmodelled:
-            return f"{name_of(scene.preemptor.body)} uses {demand.unmodelled}"
+        if unmodelled := demand.unmodelled((node in scene.nodes and scene.nodes[node].last) or {}):
+            return f"{name_of(scene.preemptor.body)} uses {unmodelled}"
         if demand.is_topological and not scene.is_settled:
             return "pods were on the move in the domains that its affinity or spread looks at"
         if self.about.get("scope") == "namespaces" and any("/" not in one for one in demand.resources[1:]):
             return "pods in other namespaces also take room, and are not recorded"
         return None
+
+
+def _waits_to_grow(pod: Json) -> bool:
+    return condition_of(pod, "PodResizePending").get("reason") == "Deferred"

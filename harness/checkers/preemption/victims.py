@@ -12,7 +12,8 @@ from harness.checkers.preemption.decision import is_leaving, may_preempt
 from harness.checkers.preemption.views import Past
 from harness.history import Record
 from harness.history.preemptors import Preemptors, is_preemption
-from harness.kube.objects import Json, dig, is_terminating, name_of, uid_of
+from harness.kube.objects import Json, condition_of, dig, is_terminating, name_of, uid_of
+from harness.kube.placement import in_group
 from harness.kube.pods import EVICTION, PREEMPTION, disruption_of
 from harness.model.names import path_of
 from harness.model.placement import Pod
@@ -157,13 +158,28 @@ class VictimChecker(Checker):
     def _judge_next(self) -> None:
         victim = self._waiting[0]
         if not (self._lacks_right(victim.pod, victim.marked.at) or victim.accounted_for):
-            if victim.by_event_alone and not is_leaving(victim.timeline.latest):
+            if self._was_requeued(victim):
+                self.not_covered("of pods that were still being bound, which go back to the queue")
+            elif victim.by_event_alone and not is_leaving(victim.timeline.latest):
                 self.inconclusive(
                     victim.marked.at, f"{path_of(victim.pod.body)} was preempted, and did not go"
                 )
+            elif _concerns_a_group(victim.pod.body):
+                why = "was preempted in or for a pod group, whose rules are not modelled"
+                self.inconclusive(victim.marked.at, f"{path_of(victim.pod.body)} {why}")
             else:
                 self._judge(victim)
         self._waiting.popleft()
+
+    def _was_requeued(self, victim: Victim) -> bool:
+        return (
+            holds(Rule.UNBOUND_VICTIMS_REQUEUED, self._version)
+            and victim.by_event_alone
+            and any(
+                one and one.nominated and not one.node
+                for one in victim.timeline.possible(victim.marked, self.lag)
+            )
+        )
 
     def _lacks_right(self, victim: Pod, at: float) -> bool:
         """Fail if an event names a preemptor that no view of the cluster would let take this pod."""
@@ -179,3 +195,8 @@ class VictimChecker(Checker):
                 self.failed(at, f"{path_of(pod.body)} preempted {name_of(victim.body)} though {why}")
                 return True
         return False
+
+
+def _concerns_a_group(victim: Json) -> bool:
+    why = condition_of(victim, "DisruptionTarget").get("message") or ""
+    return in_group(victim["spec"]) or why.endswith(" podgroup")

@@ -12,11 +12,12 @@ from harness.checkers.core.order import Moment
 from harness.checkers.core.timeline import EVER, Ledger, Timeline, cuts
 from harness.checkers.preemption.occupancy import Occupancy
 from harness.kube.objects import Json, dig, is_terminating, labels_of, name_of, uid_of
+from harness.kube.pods import preemption_nominee
 from harness.kube.quantity import parse_quantity
 from harness.model.placement import Demand, Pod, advises_scheduler, covers
 from harness.model.preemption import Site
 from harness.model.reprieve import Effort
-from harness.model.versions import Version
+from harness.model.versions import Rule, Version, holds
 
 _RACING = 0.35  # of the lag: a change this shortly before the preemptor's creation raced with it
 
@@ -46,6 +47,7 @@ class Scene:
         Without `any_lag`, it may have missed only changes that raced with the preemptor, and no whole budget.
         """
         self.now = now
+        self._version = version
         self._ghosts = ghosts
         self._lag = lag
         self._arrival, oldest = preemptor.oldest
@@ -96,7 +98,7 @@ class Scene:
 
     def as_recorded(self, budgets: Sequence[Json] | None = None) -> list[Site]:
         """The nodes that are open to the preemptor, as a scheduler with fresh caches finds them."""
-        advice = [*filter(advises_scheduler, self.budgets)] if budgets is None else budgets
+        advice = [*filter(self._advises, self.budgets)] if budgets is None else budgets
         cut, priority = self.now.position, self.preemptor.priority
         sites = (
             self.demand.site(node, next(self._occupancy[name].crowds(name, cut, priority)), advice)
@@ -117,6 +119,9 @@ class Scene:
                     effort.spend(len(pods) + 1)
                     yield self.demand.site(node, pods, budgets)
 
+    def _advises(self, budget: Json) -> bool:
+        return advises_scheduler(budget, self._version)
+
     def _is_near(self, moment: Moment) -> bool:
         return abs(moment.at - self.now.at) <= self._lag
 
@@ -135,14 +140,16 @@ class Scene:
             for name in self.nodes:
                 self._occupancy[name].expect(timeline, first)
                 self._occupancy[name].ghosts.add(first.uid)
-        if first.node is None and first.priority >= self.preemptor.priority:
-            self._place_nominee(timeline)
+        outranks = first.priority >= self.preemptor.priority
+        if first.node is None and (outranks or holds(Rule.NOMINATED_WHILE_BINDING, self._version)):
+            self._place_nominee(timeline, outranks=outranks)
 
-    def _place_nominee(self, timeline: Timeline[Pod]) -> None:
+    def _place_nominee(self, timeline: Timeline[Pod], *, outranks: bool) -> None:
+        """A lower pod's nomination holds no room, unless the pod has been placed and is being bound."""
         current = timeline.as_of(self.now.position)
         later = (pod for moment, pod in timeline.versions if self._is_near(moment))
         for pod in (*timeline.possible(self.now, self._lag), *later):
-            if pod and pod.nominated and not pod.node:
+            if pod and pod.nominated and not pod.node and (outranks or not preemption_nominee(pod.body)):
                 self._occupancy[pod.nominated].expect(timeline, pod)
                 if pod is current:
                     self._occupancy[pod.nominated].nominees.add(pod.uid)
@@ -177,7 +184,7 @@ class Scene:
             versions = (
                 timeline.as_of(max(cut, self._known_from(timeline))) for timeline in self._advisers[name]
             )
-            budgets = [budget for budget in versions if budget and advises_scheduler(budget)]
+            budgets = [budget for budget in versions if budget and self._advises(budget)]
             if (essence := [*map(_essence_of_budget, budgets)]) != previous:
                 previous = essence
                 yield budgets

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
+from harness.model.versions import SUPPORTED
 from harness.providers.kind.engine import Engine, find_engine
 
 if TYPE_CHECKING:
@@ -20,6 +21,10 @@ def obstacle() -> str | None:
     except HarnessError as error:
         return str(error)
     return None
+
+
+def versions() -> list[str]:
+    return list(SUPPORTED)
 
 
 def start(request: ClusterRequest, home: Home) -> RunningCluster:

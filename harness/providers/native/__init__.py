@@ -10,5 +10,6 @@ processes move into a child group, and move back after the last cluster.
 from harness.providers.native.cluster import attach, remove
 from harness.providers.native.host import obstacle
 from harness.providers.native.startup import start
+from harness.tools.binaries import packaged_versions as versions
 
-__all__ = ["attach", "obstacle", "remove", "start"]
+__all__ = ["attach", "obstacle", "remove", "start", "versions"]

@@ -1,4 +1,4 @@
-"""The keys of KubeletConfiguration v1beta1 in Kubernetes 1.34.
+"""The keys of KubeletConfiguration v1beta1 up to Kubernetes 1.37.
 
 A kubelet only warns of a key that it does not know, so a misspelt one would silently go untested.
 """
@@ -29,6 +29,6 @@ KUBELET_KEYS = frozenset(
     staticPodURL staticPodURLHeader streamingConnectionIdleTimeout syncFrequency systemCgroups
     systemReserved systemReservedCgroup tlsCertFile tlsCipherSuites tlsMinVersion tlsPrivateKeyFile
     topologyManagerPolicy topologyManagerPolicyOptions topologyManagerScope tracing userNamespaces
-    volumePluginDir volumeStatsAggPeriod
+    volumePluginDir volumeStatsAggPeriod defaultPodSysctls memoryReservationPolicy tlsCurvePreferences
     """.split()  # noqa: SIM905
 )

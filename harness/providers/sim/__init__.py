@@ -2,5 +2,6 @@
 
 from harness.providers.controlplane import obstacle, remove
 from harness.providers.sim.cluster import attach, start
+from harness.tools.binaries import packaged_versions as versions
 
-__all__ = ["attach", "obstacle", "remove", "start"]
+__all__ = ["attach", "obstacle", "remove", "start", "versions"]

@@ -75,7 +75,7 @@ def broken_spreads(view: View, rolled: list[Json]) -> Iterator[tuple[Finding, bo
         for rule in hard_spreads(pod["spec"]):
             present = ((node, one) for node in nodes for one in view.pods_on[name_of(node)].values())
             placed = [(node, Pod(one)) for node, one in present if not is_finished(one)]
-            counts = Spread(rule, Pod(pod), nodes, placed).by_domain
+            counts = Spread(rule, Pod(pod), nodes, placed, view.version).by_domain
             skew = max(counts.values(), default=0) - min(counts.values(), default=0)
             if skew > rule["maxSkew"]:
                 finding = _ended_skewed(view, pod, rule, counts, skew).finding(

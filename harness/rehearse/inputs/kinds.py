@@ -3,6 +3,8 @@
 import difflib
 import re
 
+from harness.model.versions import parse_version
+
 # KIND:N is served from Kubernetes 1.N.
 _SERVED = {
     "v1": "Binding ComponentStatus ConfigMap Endpoints Event LimitRange Namespace Node PersistentVolume "
@@ -55,14 +57,9 @@ def is_custom(api_version: str) -> bool:
     return group_of(api_version) not in _GROUPS and "." in group_of(api_version)
 
 
-def minor_of(version: str) -> int:
-    """34, of 1.34 or v1.34.3."""
-    return int(re.findall(r"\d+", version)[1])
-
-
 def api_versions(kubernetes: str) -> list[str]:
     """What a chart may ask for: each group/version, and each group/version/Kind."""
-    served = [pair for pair, since in SINCE.items() if since <= minor_of(kubernetes)]
+    served = [pair for pair, since in SINCE.items() if since <= parse_version(kubernetes)[1]]
     return sorted({name for version, kind in served for name in (version, f"{version}/{kind}")})
 
 

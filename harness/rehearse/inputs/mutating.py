@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from harness.model.versions import Rule, holds
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import Bundle
 
@@ -9,11 +10,15 @@ POLICY = "MutatingAdmissionPolicy"
 BINDING = "MutatingAdmissionPolicyBinding"
 
 _GROUP = "admissionregistration.k8s.io"
-_VERSIONS = {f"{_GROUP}/v1": 36, f"{_GROUP}/v1beta1": 34, f"{_GROUP}/v1alpha1": 32}  # the first minor of each
+_VERSIONS = {
+    f"{_GROUP}/v1": Rule.MUTATING_POLICIES,
+    f"{_GROUP}/v1beta1": Rule.MUTATING_POLICIES_BETA,
+    f"{_GROUP}/v1alpha1": Rule.MUTATING_POLICIES_ALPHA,
+}
 
 
 def served_version(minor: int) -> str | None:
-    return next((version for version, since in _VERSIONS.items() if minor >= since), None)
+    return next((version for version, rule in _VERSIONS.items() if holds(rule, (1, minor))), None)
 
 
 def enabling_flags(flags: dict[str, str], minor: int) -> dict[str, str]:

@@ -9,12 +9,15 @@ from contextlib import suppress
 from typing import Any
 
 from harness.kube.objects import Json, dig
+from harness.model.node_filters import taint_number, tolerates_value
+from harness.model.versions import Rule, holds
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs import mutating
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest
 from harness.rehearse.inputs.tracing import Keys, value_at
 
-_POD = {"Pod": "spec", "CronJob": "spec.jobTemplate.spec.template.spec"}
+_WITH_PODS = (*WORKLOADS, "PodTemplate")
+_POD = {"Pod": "spec", "PodTemplate": "template.spec", "CronJob": "spec.jobTemplate.spec.template.spec"}
 _OF_A_POD = r"(spec\.jobTemplate\.)?(spec\.)?(template\.)?spec\."
 
 # These have no say in where a pod runs, or whether it may.
@@ -40,6 +43,7 @@ _HARMLESS = re.compile(
 # These have a say. By kind, besides those of every pod.
 _OF_PODS = ("resources", "workloadRef", "schedulingGroup", "evictionResponders")
 _DECISIVE = {
+    "DeviceClass": ["spec.extendedResourceName"],
     "Job": ["spec.scheduling"],
     "CronJob": ["spec.jobTemplate.spec.scheduling"],
     "Node": ["spec.podPreemptionPolicy"],
@@ -68,17 +72,18 @@ def note_dropped(manifest: Manifest, stored: Json, report: Report) -> None:
 
 def convert(bundles: Sequence[Bundle], taints: Iterable[Json], minor: int, report: Report) -> None:
     """Values that Kubernetes 1.`minor` refuses. `taints` are those of nodes that the input does not hold."""
-    for version in {bundle.kubernetes for bundle in bundles} - {"", f"1.{minor}"}:
-        report.assume(f"The snapshot is of Kubernetes {version}, and 1.{minor} stands in for it.")
     mutating.convert(bundles, minor, report)
     manifests = [manifest for bundle in bundles for manifest in bundle.built_in]
     nodes = (manifest.body for manifest in manifests if manifest.kind == "Node")
     every_taint = [*taints, *(taint for node in nodes for taint in _maps(node, "spec.taints"))]
     for manifest in manifests:
-        for pod in _maps(manifest.body, _pod_path(manifest)) if manifest.kind in WORKLOADS else ():
+        for pod in _maps(manifest.body, _pod_path(manifest)) if manifest.kind in _WITH_PODS else ():
             _compare_tolerations(manifest, pod, every_taint, report)
-            if minor < 35:
+            if not holds(Rule.CONTAINER_EXTRAS, (1, minor)):
                 _simplify_pod(manifest, pod, report)
+            if pod.get("hostNetwork") is True and pod.get("hostUsers") is False:
+                del pod["hostUsers"]
+                _left_out(manifest, "hostUsers: false beside hostNetwork", report)
         if manifest.kind == "HorizontalPodAutoscaler" and dig(manifest.body, "spec", "minReplicas") == 0:
             manifest.spec["minReplicas"] = 1
             _not_covered(manifest, "minReplicas: 0", report)
@@ -91,12 +96,10 @@ def convert(bundles: Sequence[Bundle], taints: Iterable[Json], minor: int, repor
 def _compare_tolerations(manifest: Manifest, pod: Json, taints: list[Json], report: Report) -> None:
     """Gt and Lt become one Equal for each value on these nodes that they tolerate."""
     for toleration in list(_maps(pod, "tolerations")):
-        bound = _number(toleration.get("value"))
-        if toleration.get("operator") not in ("Gt", "Lt") or bound is None:
+        if toleration.get("operator") not in ("Gt", "Lt") or taint_number(toleration.get("value")) is None:
             continue
-        sign = 1 if toleration["operator"] == "Gt" else -1
-        values = {_number(each.get("value")) for each in taints if each.get("key") == toleration.get("key")}
-        tolerated = sorted(value for value in values if value is not None and sign * (value - bound) > 0)
+        values = (each.get("value") for each in taints if each.get("key") == toleration.get("key"))
+        tolerated = sorted({int(str(value)) for value in values if tolerates_value(toleration, value)})
         with suppress(AttributeError):  # a map in place of the list is the API server's to refuse
             pod["tolerations"].remove(toleration)
             pod["tolerations"] += [
@@ -144,7 +147,7 @@ def _not_covered(manifest: Manifest, what: str, report: Report) -> None:
 
 
 def _decisive(manifest: Manifest) -> list[str]:
-    of_pods = [f"{_pod_path(manifest)}.{key}" for key in _OF_PODS] if manifest.kind in WORKLOADS else []
+    of_pods = [f"{_pod_path(manifest)}.{key}" for key in _OF_PODS] if manifest.kind in _WITH_PODS else []
     return of_pods + _DECISIVE.get(manifest.kind, [])
 
 
@@ -156,7 +159,3 @@ def _maps(value: Any, path: str) -> Iterator[Json]:
     """The map at this path, or those in the list there. Nothing is validated yet."""
     found = value_at(value, tuple(path.split(".")))
     yield from (each for each in (found if isinstance(found, list) else [found]) if isinstance(each, dict))
-
-
-def _number(text: Any) -> int | None:
-    return int(text) if isinstance(text, str) and re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text) else None

@@ -6,12 +6,15 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
+from typing import BinaryIO
 
 from harness.documents import MAX_BYTES, Document, read_stream
 from harness.errors import HarnessError
 from harness.kube.objects import dig
+from harness.model.versions import minor_version
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs import helm, kustomize
 from harness.rehearse.inputs.helm import Chart
@@ -22,7 +25,7 @@ from harness.rehearse.inputs.manifest import WORKLOADS, Bundle
 from harness.rehearse.inputs.recognition import is_configuration, is_manifest, looks_like_manifest
 from harness.rehearse.inputs.renderer import staging
 from harness.rehearse.inputs.tree import SUFFIXES, TEMPLATES, Tree, real
-from harness.tools import kubernetes_release
+from harness.tools import KUBERNETES_VERSIONS
 
 STANDARD_INPUT = "-"
 NO_OBJECT = "it holds no Kubernetes object"
@@ -79,7 +82,7 @@ class Reader:
         if source.path == STANDARD_INPUT:
             if sys.stdin is None or sys.stdin.isatty():
                 raise HarnessError("- stands for standard input, and nothing is piped to it")
-            return read_stream(sys.stdin.buffer, "<stdin>")
+            return _piped(sys.stdin.buffer)
         path = Path(source.path)
         if path.name in (*kustomize.FILE_NAMES, helm.FILE_NAME) and path.is_file():
             path = path.parent
@@ -199,7 +202,9 @@ class Reader:
             return unit.build()
         self._charts += 1
         values = [(self._tree_of(path), path) for path in map(Path, source.values)]
-        return unit.render(values, source.release, source.namespace, kubernetes_release(self._kubernetes))
+        version = minor_version(self._kubernetes)
+        release = KUBERNETES_VERSIONS.get(version, f"{version}.0")
+        return unit.render(values, source.release, source.namespace, release)
 
     def _note_unused(self, folder: Path, tree: Tree, reason: str) -> None:
         """Something else may use them, as Flux does the folders and values that its own objects name."""
@@ -213,6 +218,12 @@ class Reader:
     def _pass_over(self, path: Path, tree: Tree, content: bytes, reason: str) -> None:
         digest = sha256(content.replace(b"\r\n", b"\n")).hexdigest()
         self._passed_over[real(path)] = tree.name(path), reason, digest
+
+
+@lru_cache(maxsize=1)
+def _piped(stream: BinaryIO) -> Sequence[Document]:
+    """Kept, since the input is read again when a snapshot in it changes how charts are rendered."""
+    return read_stream(stream, "<stdin>")
 
 
 def _refuse_alternatives(folder: Path, tree: Tree, kustomizations: list[Kustomization]) -> None:

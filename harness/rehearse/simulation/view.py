@@ -9,7 +9,7 @@ from harness.history import Record
 from harness.history.indexed import BUDGET, IndexedState
 from harness.kube.objects import Json, Ref, dig, is_terminating, labels_of, namespace_of, revision_of, uid_of
 from harness.kube.placement import daemon_node
-from harness.kube.pods import is_ready, node_of, stem_of
+from harness.kube.pods import is_ready, node_of, preemption_nominee, stem_of
 from harness.kube.resources import CONTROLLERS
 from harness.model.quota import is_about_pods
 
@@ -127,7 +127,7 @@ class View(IndexedState):
         if ref.kind == "Pod":
             if stem_of(obj) != ref.name:
                 self.random_names.add(ref.name)
-            if dig(obj, "status", "nominatedNodeName"):
+            if dig(obj, "status", "nominatedNodeName") and preemption_nominee(obj):
                 self.step_events.nominated[uid_of(obj)] = workload, obj
             if before and not is_terminating(before) and (gone or is_terminating(obj)):
                 self.step_events.departed.append((workload, obj))

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from harness.documents import parse_documents
 from harness.errors import HarnessError
-from harness.rehearse.inputs import newer
 from harness.rehearse.inputs.recognition import is_manifest, looks_like_manifest
 from tests.rehearse.inputs.samples import WEB, config_map, replicas, web
 
@@ -187,16 +186,6 @@ def test_a_workload_cannot_call_itself_local_configuration(repo):
 
 def test_a_name_that_no_file_can_have_is_an_error(repo):
     assert repo.refusal("a" * 300).endswith("File name too long")
-
-
-@pytest.mark.parametrize(("version", "told"), [("1.36", True), ("1.34", False)])
-def test_a_snapshot_of_another_kubernetes_says_so(repo, version, told):
-    snapshot = {"apiVersion": "kube-harness/v1", "kind": "Snapshot", "kubernetes": version}
-    head = repo.write({"a.json": json.dumps(snapshot | {"items": [yaml.safe_load(WEB)]})}).read(".").head
-    newer.convert([head], [], 34, repo.report)
-    assert (
-        repo.report.assumptions == ["The snapshot is of Kubernetes 1.36, and 1.34 stands in for it."] * told
-    )
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from harness.providers.profile import Profile
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs import newer
 from harness.rehearse.inputs.intake import bundle_of
-from harness.rehearse.inputs.kinds import api_versions
+from harness.rehearse.inputs.kinds import SINCE, api_versions
 from harness.rehearse.inputs.validation import validate
 from tests.rehearse.checks import live
 from tests.rehearse.inputs.samples import WEB
@@ -86,9 +86,15 @@ def test_what_decides_nothing_is_left_out(api, text):
         SET + "updateStrategy: {rollingUpdate: {maxUnavailable: 2}}",
         SET + "updateStrategy: {type: Recreate}",
         AUTOSCALER,
-        POLICY % "MutatingAdmissionPolicy",
-        "{apiVersion: storagemigration.k8s.io/v1, kind: StorageVersionMigration, metadata: {name: a}}",
-        "{apiVersion: resource.k8s.io/v1, kind: DeviceTaintRule, metadata: {name: a}}",
+        "{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: a}, "
+        "spec: {extendedResourceName: example.com/gpu}}",
+        "{apiVersion: v1, kind: PodTemplate, metadata: {name: a}, template: "
+        "{spec: {containers: [{name: a, image: a}], schedulingGroup: {podGroupName: gang}}}}",
+        *(
+            f"{{apiVersion: {version}, kind: {kind}, metadata: {{name: a}}}}"
+            for (version, kind), since in SINCE.items()
+            if since > 34
+        ),
     ],
 )
 def test_what_may_decide_is_listed_as_not_covered(api, text):
