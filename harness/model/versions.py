@@ -26,6 +26,8 @@ class Rule(StrEnum):
     OWN_EVICTION_GRACE = "own-eviction-grace", 32
     # The scheduler has the gate SchedulerAsyncPreemption.
     ASYNC_PREEMPTION_GATE = "async-preemption-gate", 32
+    # A node's change sends a waiting pod round again even if the node has too few resources for it.
+    QUEUEING_HINTS = "queueing-hints", 32
     MUTATING_POLICIES_ALPHA = "mutating-policies-alpha", 32
     IN_PLACE_RESIZE = "in-place-resize", 33
     # A quota may be scoped by VolumeAttributesClass.

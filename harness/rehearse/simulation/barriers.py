@@ -1,5 +1,7 @@
 """Proof that a component has seen all that came before: give it one more thing, and wait for its answer."""
 
+import math
+import time
 from collections.abc import Callable
 from itertools import count
 
@@ -7,12 +9,14 @@ from harness.kube import ApiError, Json
 from harness.kube.builders import manifest
 from harness.kube.objects import condition_of, dig
 from harness.kube.transport import ignoring
+from harness.model.versions import Rule, holds
 from harness.rehearse.simulation.connection import Connection
 from harness.rehearse.simulation.view import BARRIER, OWN
 
 _LOWEST_PRIORITY = -(2**31)
 _POLICY_API = "admissionregistration.k8s.io/v1"
 _POLL_SECONDS = 0.02
+_WAKE_SECONDS = 2
 
 
 def priority_class(name: str, value: int) -> Json:
@@ -59,7 +63,16 @@ class Barriers:
 
         self._connection.until("the scheduler's verdict on a new pod", verdict)
         self._api.patch(nodes[0], {"metadata": {"labels": {BARRIER: name}}})
-        self._connection.until("the scheduler to try waiting pods again", lambda: BARRIER in verdict())
+        woken_at = -math.inf
+
+        def tried_again() -> bool:
+            nonlocal woken_at
+            if not holds(Rule.QUEUEING_HINTS, view.version) and time.monotonic() > woken_at + _WAKE_SECONDS:
+                woken_at = time.monotonic()  # more than once, since the pod may overtake the label
+                self._api.patch(pod, {"metadata": {"annotations": {BARRIER: next(self._names)}}})
+            return BARRIER in verdict()
+
+        self._connection.until("the scheduler to try waiting pods again", tried_again)
         self._api.delete(pod)
         self._connection.until("a pod to be deleted", lambda: not view.current(pod))
 
