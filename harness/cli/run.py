@@ -51,6 +51,8 @@ def main(arguments: list[str]) -> int:
         "-p",
         "no:cacheprovider",
     ]
+    # This command has imported the package before pytest could. Only a copy that is not editable shows it.
+    isolation += ["-W", "ignore:Module already imported so cannot be rewritten; harness"]
     chosen = any(_is_bundled(word) for word in arguments if word[:1] != "-")
     witness = _Witness()
     status = pytest.main(

@@ -85,6 +85,7 @@ def test_the_bundled_suites_run(installed, tmp_path):
     )
 
     assert " passed" in output
+    assert "already imported" not in output
     assert list((tmp_path / "reports/history").glob("pre-1*.jsonl"))
 
 
