@@ -2,6 +2,7 @@
 
 from harness.faults.abort import abort_when
 from harness.faults.api_server_restart import api_server_restart
+from harness.faults.container_kill import container_kill
 from harness.faults.controller_manager_restart import controller_manager_restart
 from harness.faults.cpu_pressure import cpu_pressure
 from harness.faults.disk_pressure import disk_pressure
@@ -17,15 +18,21 @@ from harness.faults.priority_flood import priority_flood
 from harness.faults.scheduler_restart import scheduler_restart
 from harness.faults.shrinking_quota import shrinking_quota
 from harness.faults.taint import taint
+from harness.faults.targets import choose
 from harness.faults.webhook_outage import webhook_outage
 from harness.faults.webhook_slowness import webhook_slowness
+from harness.faults.workload_restart import workload_restart
+from harness.faults.workload_scale import workload_scale
+from harness.faults.zone_failure import zone_failure
 from harness.undo.recovery import recover
 
 __all__ = [
     "Fault",
     "abort_when",
     "api_server_restart",
+    "choose",
     "confirm",
+    "container_kill",
     "controller_manager_restart",
     "cpu_pressure",
     "disk_pressure",
@@ -45,4 +52,7 @@ __all__ = [
     "taint",
     "webhook_outage",
     "webhook_slowness",
+    "workload_restart",
+    "workload_scale",
+    "zone_failure",
 ]

@@ -87,5 +87,9 @@ class RunningCluster(ABC):
         """Unplug a node from the network, or plug it back in. Idempotent."""
         self._refuse(Capability.NODE_CONTROL)
 
+    def kill_container(self, node: str, container: str) -> None:
+        """Send SIGKILL to a container, by its runtime's id."""
+        self._refuse(Capability.NODE_CONTROL)
+
     def _refuse(self, capability: Capability) -> NoReturn:
         raise Unsupported(self.lacks(capability) or f"the {self.provider} provider has no {capability}")

@@ -110,6 +110,11 @@ class KindCluster(lifecycle.OwnCluster):
         if self._is_up(node):
             self._engine.shell(self._container(node), scripts.PLUG_IN if connected else scripts.UNPLUG)
 
+    def kill_container(self, node: str, container: str) -> None:
+        self._engine.run(
+            "exec", self._container(node), "ctr", "-n=k8s.io", "tasks", "kill", "-s=KILL", container
+        )
+
     def _set_static_pod(self, container: str, component: str, running: bool) -> None:
         def settled() -> bool:
             tasks = self._engine.shell(container, scripts.RUNNING, component).split()

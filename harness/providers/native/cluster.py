@@ -68,6 +68,9 @@ class NativeCluster(lifecycle.OwnCluster):
     def set_link(self, node: str, *, connected: bool) -> None:
         self._node(node).set_link(connected=connected)
 
+    def kill_container(self, node: str, container: str) -> None:
+        self._node(node).kill_container(container)
+
     def on_every_node(self, action: Callable[[NativeNode], None]) -> None:
         pool = ThreadPoolExecutor()
         try:

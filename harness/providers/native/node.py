@@ -63,6 +63,10 @@ class NativeNode:
         command = [self._toolbox.programs["ctr"], "--namespace=k8s.io", "images", "import", "-"]
         self.init.run(Program(f"the import of {archive}", command, self._toolbox.environment), archive)
 
+    def kill_container(self, container: str) -> None:
+        command = [self._toolbox.programs["ctr"], "--namespace=k8s.io", "tasks", "kill", "-s=KILL", container]
+        self.init.run(Program("ctr", command, self._toolbox.environment))
+
     def _runtime_is_ready(self) -> bool:
         """Its socket answers while it still recovers its containers, and a kubelet that asks then exits."""
         return self.init.sees(CONTAINERD_SOCKET) and self.init.has_logged(
