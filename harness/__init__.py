@@ -1,7 +1,7 @@
 """Chaos and conformance tests for Kubernetes resource management.
 
 The names that this module gives are the public API; `_public.py` lists them. So are the modules
-`faults` and `load`.
+`faults`, `load` and `webhooks`.
 """
 
 import importlib.util

@@ -28,10 +28,11 @@ AREAS = {
     "QUO": "Resource quotas",
     "LIM": "Limit ranges",
     "ADM": "The order of admission",
+    "WH": "Any webhook that rewrites requests",
     "PS": "The pod-scaler",
     "AR": "Armada",
 }
-SUBJECTS = ("PS", "AR")
+SUBJECTS = ("WH", "PS", "AR")
 INTRODUCTION = """\
 # Behaviours
 

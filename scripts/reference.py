@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 import harness
-from harness import faults, hooks, load
+from harness import faults, hooks, load, webhooks
 from harness.capability import Capability
 from harness.cli.main import commands
 from harness.cluster.kubelet import Kubelet
@@ -42,6 +42,7 @@ MEMBERS = {
     ),
     "cluster.kubelet(node)": (KubeletProbe, "config usage recording consume is_healthy wait_until_healthy"),
     "expect": (harness.Expect, "eventually now throughout in_order refused accepted equal retrying"),
+    "Webhook": (webhooks.Webhook, "configurations asked_about review workloads stopped"),
     "State": (harness.State, "all named current last_seen events"),
     "StepContext": (harness.StepContext, "all get patch delete drain settle report warn assume"),
 }
@@ -263,6 +264,12 @@ def api(plugin: Plugin) -> Iterator[str]:
     yield from table("`harness.load`", "Load | Meaning", rows)
     rows = ((f"`{name}`", comments(LoadPlan).get(name, "")) for name in LoadOptions.__annotations__)
     yield from table("Options of a load", "Option | Meaning", rows)
+    rows = (
+        (call(name, getattr(webhooks, name)), summary(getattr(webhooks, name)))
+        for name in webhooks.__all__
+        if name.islower()
+    )
+    yield from table("`harness.webhooks`", "Function | Meaning", rows)
     rows = ((f"`{one}`", comments(Capability)[one.name]) for one in Capability)
     yield from table("Capabilities", "Capability | Meaning", rows)
 
