@@ -36,7 +36,8 @@ SUBJECTS = ("WH", "PS", "AR")
 INTRODUCTION = """\
 # Behaviours
 
-The suites check {total} behaviours: {kubernetes} of Kubernetes, and the rest of the
+The suites check {total} behaviours: {kubernetes} of Kubernetes, and the rest of
+[any webhook](../how-to/test-a-webhook.md), the
 [pod-scaler](pod-scaler-rules.md) and [Armada](../how-to/armada.md). Of Kubernetes', {covered} have a
 counterpart among the upstream end-to-end tests for these areas, and {conformance} among the conformance
 tests. Run some by their ids:

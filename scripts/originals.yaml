@@ -6,3 +6,6 @@ AR:
 PS:
   original: openshift/ci-tools at 52352cd
   passed: []
+WH:
+  original: the Vertical Pod Autoscaler, kubernetes/autoscaler at 55c37cd
+  passed: []

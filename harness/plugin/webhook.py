@@ -2,7 +2,9 @@
 
 import pytest
 
+from harness.bundled import SUITES
 from harness.plugin._spellings import adder, options
+from harness.plugin._subjects import record_subject
 
 _NEEDS = {
     "image": "manifests",
@@ -54,3 +56,11 @@ def pytest_configure(config: pytest.Config) -> None:
     for name in sorted(given & {"sample", "manifests"}):
         if not (config.invocation_params.dir / values[f"webhook_{name}"]).exists():
             raise pytest.UsageError(f"--webhook-{name}: there is no {values[f'webhook_{name}']}")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    if item.path.parent == SUITES / "webhook":
+        named = options(item.config).webhook_name or options(item.config).webhook_manifests
+        target = named or "a bundled webhook; name yours with --webhook-manifests or --webhook-name"
+        record_subject(item, "Webhook", target, stand_in=not named)

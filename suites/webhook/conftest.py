@@ -45,12 +45,12 @@ def webhook(pytestconfig, shared_cluster, tmp_path_factory, sample_path):
             opened = stack.enter_context(
                 open_webhook(pytestconfig, cluster, tmp_path_factory.mktemp("cache"))
             )
-            sample = webhooks.sample(cluster, sample_path)
+            with shared_cluster("webhook-sample") as trial:
+                Subject(opened, webhooks.sample(trial, sample_path), Expect(trial.recorder))
         except HarnessError as error:
             if isinstance(error, Unsupported) or getattr(error, "missing_permission", None):
                 raise
             pytest.exit(f"kube-harness: {error}", 2)
-        Subject(opened, sample, Expect(cluster.recorder))
         yield opened
 
 
