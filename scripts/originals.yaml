@@ -8,4 +8,11 @@ PS:
   passed: []
 WH:
   original: the Vertical Pod Autoscaler, kubernetes/autoscaler at 55c37cd
-  passed: []
+  passed:
+    - test_a_second_admission_changes_nothing_more
+    - test_fields_that_the_webhook_does_not_know_are_kept
+    - test_no_request_ends_above_its_limit
+    - test_a_request_raised_past_a_quota_is_fitted_to_it_or_refused_in_its_name
+    - test_a_request_raised_past_a_limit_range_is_fitted_to_it_or_refused_in_its_name
+    - test_an_outage_behaves_as_the_failure_policy_says
+    - test_the_webhook_does_not_lock_out_its_own_pods
