@@ -25,6 +25,9 @@ jobs:
           - {provider: kind, version: "1.32"}
           - {provider: kind, version: "1.33"}
           - {provider: kind, version: "1.34"}
+          - {provider: kind, version: "1.35"}
+          - {provider: kind, version: "1.36"}
+          - {provider: kind, version: "1.37"}
           # kind skips disk and PID pressure.
           - {provider: native, version: "1.34"}
     steps:

@@ -102,6 +102,10 @@ def effective_resources(spec: Json, side: Literal["requests", "limits"] = "reque
     return total([peak, overhead])
 
 
+def is_resizing(pod: Json) -> bool:
+    return has_condition(pod, "PodResizePending") or has_condition(pod, "PodResizeInProgress")
+
+
 def held_spec(pod: Json) -> Json:
     """The spec as the scheduler and quotas count it during a resize: the greater of spec and status.
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
+from harness.model.versions import untested_notice
 from harness.providers import registry
 from harness.providers.base import ClusterRequest, RunningCluster
 from harness.providers.choice import choose, provider_named
@@ -66,6 +67,8 @@ def start(request: ClusterRequest) -> RunningCluster:
             home = registry.claim(name, provider=provider, keep=request.keep)
             atexit.register(_remove_at_exit, home)
         progress(f"Starting {name}: {provider}, Kubernetes {settled.version}, profile {profile.name}")
+        if request.keep and (notice := untested_notice(version)):  # a run says it beside its results
+            progress(notice)
         cluster = provider_named(provider).start(settled, home)
         if request.keep:
             home.kept_marker.touch()

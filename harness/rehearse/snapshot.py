@@ -8,7 +8,7 @@ import orjson
 from harness.errors import HarnessError
 from harness.kube import Api, ApiError, Json
 from harness.kube.objects import condition_of, controller_of, dig, is_terminating
-from harness.kube.pods import held_spec, is_finished
+from harness.kube.pods import held_spec, is_finished, is_resizing
 from harness.rehearse.inputs.adaptation import simulated_volume
 from harness.rehearse.inputs.intake import SNAPSHOT
 from harness.rehearse.inputs.manifest import WORKLOADS, template_of
@@ -84,7 +84,7 @@ def outline(obj: Json) -> Json:
     }
     if kind in _SPECS:
         kept["spec"] = _only(obj["spec"], *_SPECS[kind])
-    if kind == "Pod":  # the figures in its status are left out
+    if kind == "Pod" and is_resizing(obj):  # the figures in its status are left out
         kept["spec"] = held_spec(obj)
     if kind == "PersistentVolume":
         kept["spec"] = simulated_volume(obj["metadata"]["name"], obj["spec"])

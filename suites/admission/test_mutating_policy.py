@@ -5,8 +5,9 @@ import pytest
 from harness import ApiError, behaviour, limit_range, manifest, needs, pod, quota
 from suites.admission.conftest import ADMISSION, POD_CREATES
 from suites.quota.steps import expect_used
+from suites.rewriting import needs_exact_requests
 
-pytestmark = [pytest.mark.conformance, needs("cluster-wide")]
+pytestmark = [pytest.mark.conformance, needs("cluster-wide"), needs_exact_requests]
 
 POLICY = "MutatingAdmissionPolicy"
 # `replace` fails unless the limit range's default is there already.

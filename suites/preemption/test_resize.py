@@ -5,8 +5,9 @@ import pytest
 from harness import HIGH, LOW, behaviour, needs, pod, scheduled, unschedulable, untouched
 from suites.objects import unrequested_memory
 from suites.resizing import DEFERRED, INFEASIBLE, SYNC_SECONDS, expect_no_resizing, granted, held_back, resize
+from suites.rewriting import needs_exact_requests
 
-pytestmark = [pytest.mark.conformance, needs("kubelet", "cluster-wide")]
+pytestmark = [pytest.mark.conformance, needs("kubelet", "cluster-wide"), needs_exact_requests]
 
 FULL = "Insufficient memory"
 

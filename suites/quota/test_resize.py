@@ -6,8 +6,9 @@ from harness import behaviour, needs, pod, quota
 from suites.objects import unrequested_memory
 from suites.quota.steps import asking, expect_used
 from suites.resizing import DEFERRED, SYNC_SECONDS, expect_no_resizing, granted, held_back, resize
+from suites.rewriting import needs_exact_requests
 
-pytestmark = [pytest.mark.conformance, needs("kubelet", "cluster-wide")]
+pytestmark = [pytest.mark.conformance, needs("kubelet", "cluster-wide"), needs_exact_requests]
 
 
 @behaviour("QUO-26")

@@ -1,10 +1,16 @@
 """What a pod holds while it is being resized in place."""
 
+import json
+
 import pytest
 
 from harness import manifest, predict_preemption
+from harness.documents import parse_documents
 from harness.model.placement import Pod
 from harness.model.quota import charge
+from harness.rehearse.findings import Report
+from harness.rehearse.inputs.adaptation import adapt
+from harness.rehearse.inputs.intake import bundle_of
 from harness.rehearse.snapshot import outline
 from tests.checkers.altering import Draft
 
@@ -53,7 +59,7 @@ def test_of_the_init_containers_only_a_sidecar_s_status_counts(policy, held):
     assert charge(pod)["requests.cpu"] == held
 
 
-def test_a_snapshot_and_a_prediction_leave_an_infeasible_resize_out():
+def test_a_snapshot_a_dump_and_a_prediction_leave_an_infeasible_resize_out():
     def sized(name, cpu, **spec):
         container = {"name": "main", "resources": {"requests": {"cpu": cpu}}}
         return manifest("v1", "Pod", name, spec={"containers": [container], **spec})
@@ -65,7 +71,9 @@ def test_a_snapshot_and_a_prediction_leave_an_infeasible_resize_out():
     node = manifest("v1", "Node", "a", status={"allocatable": {"cpu": "4"}})
 
     assert predict_preemption(sized("new", "2"), [node, web]) == [("a", frozenset())]
-    assert outline(web)["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "2"}
+    adapt(dump := bundle_of(parse_documents(json.dumps(web), "dump"), "default", Report()), Report())
+    for kept in (outline(web), dump.built_in[0].body):
+        assert kept["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "2"}
 
 
 def granting(memory):

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
-from harness.model.versions import SUPPORTED
 from harness.providers.kind.engine import Engine, find_engine
 
 if TYPE_CHECKING:
@@ -24,7 +23,11 @@ def obstacle() -> str | None:
 
 
 def versions() -> list[str]:
-    return list(SUPPORTED)
+    from harness.providers.kind.images import chosen_image, version_in_tag
+    from harness.providers.kind.program import startable_versions
+
+    image = chosen_image(None)
+    return [version for version in startable_versions() if not image or version == version_in_tag(image)]
 
 
 def start(request: ClusterRequest, home: Home) -> RunningCluster:

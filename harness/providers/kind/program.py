@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from harness.clock import scaled
 from harness.errors import HarnessError
-from harness.model.versions import parse_version
+from harness.model.versions import SUPPORTED, parse_version
 from harness.terminal import progress
 from harness.tools.pins import pinned_prefix, pinned_version
 
@@ -22,7 +22,7 @@ _OLDEST = {(0, 0): Version("0.31.0"), (1, 37): Version("0.32.0")}
 def find_kind(versions: Iterable[str]) -> str:
     """The one on PATH if it can start these versions of Kubernetes, or else the pinned one."""
     newest = max(map(parse_version, versions))
-    needed = max(release for since, release in _OLDEST.items() if newest >= since)
+    needed = _needed(newest)
     found = "there is none on PATH"
     if on_path := shutil.which("kind"):
         if (release := _release_of(on_path)) and release >= needed:
@@ -36,6 +36,16 @@ def find_kind(versions: Iterable[str]) -> str:
     if on_path:
         progress(f"Using kind {pinned}, since {found}")
     return str(pinned_prefix(_PACKAGE) / "bin/kind")
+
+
+def startable_versions() -> list[str]:
+    on_path = shutil.which("kind")
+    best = max(Version(pinned_version(_PACKAGE)), (on_path and _release_of(on_path)) or Version("0"))
+    return [version for version in SUPPORTED if _needed(parse_version(version)) <= best]
+
+
+def _needed(kubernetes: tuple[int, int]) -> Version:
+    return max(release for since, release in _OLDEST.items() if kubernetes >= since)
 
 
 def _release_of(program: str) -> Version | None:

@@ -1,9 +1,11 @@
 """Changes that let a manifest run with no operator, cloud or passing of time. The report names each."""
 
+from contextlib import suppress
 from typing import Any
 
+from harness.errors import HarnessError
 from harness.kube.objects import Json, Ref, dig
-from harness.kube.pods import containers_of
+from harness.kube.pods import containers_of, held_spec, is_resizing
 from harness.model.volumes import WAITING, attaches, is_zonal
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_of
@@ -88,6 +90,9 @@ def _reason_to_skip(manifest: Manifest) -> str | None:
 def _adapt_workload(manifest: Manifest, report: Report) -> None:
     template, spec = template_of(manifest.body), manifest.spec
     pod = template["spec"]
+    with suppress(AttributeError, LookupError, TypeError, HarnessError):  # nothing has validated the status
+        if manifest.kind == "Pod" and is_resizing(dumped := {"spec": pod, "status": manifest.status}):
+            pod |= held_spec(dumped)
     for key, sentence in _NEEDS_ANOTHER_CONTROLLER.items():
         if pod.pop(key, None) and not manifest.owner:
             report.assume(f"{manifest.ref}: {sentence}.")

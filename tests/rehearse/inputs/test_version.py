@@ -48,6 +48,18 @@ def test_it_is_its_own_or_the_nearest_and_the_report_says_so(repo, monkeypatch, 
     assert (plan.version, said in " ".join(report.assumptions)) == (used, True)
 
 
+@pytest.mark.parametrize(
+    ("kind", "image", "used"),
+    [("0.33.0", "", "1.37"), ("0.31.0", "", "1.36"), ("0.33.0", "node:v1.33.4", "1.33")],
+)
+def test_on_kind_it_is_one_that_the_program_and_the_image_can_start(repo, monkeypatch, kind, image, used):
+    repo.write({"snapshot.json": snapshot("1.37"), "bin/kind": f"#!/bin/sh\necho kind v{kind}"})
+    (repo.root / "bin/kind").chmod(0o755)
+    monkeypatch.setenv("PATH", str(repo.root / "bin"), prepend=":")
+    monkeypatch.setenv("KUBE_HARNESS_NODE_IMAGE", image)
+    assert read("snapshot.json --provider kind")[0].version == used
+
+
 def test_a_chart_is_rendered_for_the_snapshot_even_one_from_a_pipe(repo, monkeypatch):
     probe = config_map("probe", "{{ .Capabilities.KubeVersion.Minor | quote }}")
     repo.write(CHART | {"chart/templates/probe.yaml": probe})
