@@ -29,6 +29,8 @@ class Rule(StrEnum):
     # A node's change sends a waiting pod round again even if the node has too few resources for it.
     QUEUEING_HINTS = "queueing-hints", 32
     MUTATING_POLICIES_ALPHA = "mutating-policies-alpha", 32
+    # A sleep of no seconds, any printable name of a variable and `_` in a search domain are all accepted.
+    RELAXED_VALIDATION = "relaxed-validation", 33
     IN_PLACE_RESIZE = "in-place-resize", 33
     # A quota may be scoped by VolumeAttributesClass.
     VOLUME_ATTRIBUTES_SCOPE = "volume-attributes-scope", 33
@@ -38,12 +40,12 @@ class Rule(StrEnum):
     MUTATING_POLICIES_BETA = "mutating-policies-beta", 34
     # The scheduler reserves a sidecar's host ports.
     SIDECAR_HOST_PORTS = "sidecar-host-ports", 34
-    # Restart rules, variables from files and image volumes are accepted.
-    CONTAINER_EXTRAS = "container-extras", 35
     # A pod whose volumes are being bound is nominated to its node, as a preemptor is.
     NOMINATED_WHILE_BINDING = "nominated-while-binding", 35
     # A victim that is terminating is left alone. If all are, lower pods keep their nominations for now.
     LEAVING_VICTIMS_SKIPPED = "leaving-victims-skipped", 35
+    # Restart rules of every action, variables from files and image volumes are all accepted.
+    CONTAINER_EXTRAS = "container-extras", 36
     MUTATING_POLICIES = "mutating-policies", 36
     # A resize beyond the node is refused. Before, it is stored, and the kubelet marks it Infeasible.
     RESIZE_CHECKED_AT_ADMISSION = "resize-checked-at-admission", 36

@@ -50,7 +50,8 @@ def note_version(report: Report, inputs: Inputs) -> None:
 
 
 def _snapshots(inputs: Inputs) -> list[str]:
-    return [minor_version(bundle.kubernetes) for bundle in _bundles(inputs) if bundle.kubernetes]
+    stated = (bundle.kubernetes for bundle in _bundles(inputs))
+    return [minor_version(text) for text in stated if minor_version(text) in text]
 
 
 def _bundles(inputs: Inputs) -> list[Bundle]:

@@ -40,6 +40,7 @@ _HARMLESS = re.compile(
       | devices\.attributes\..+\.(bools|ints|strings|versions))""",
     re.VERBOSE,
 )
+_RELAXED_NAME = re.compile(r"(?![-._a-zA-Z][-.\w]*$)[ -<>-~]+")  # printable, with no `=`
 # These have a say. By kind, besides those of every pod.
 _OF_PODS = ("resources", "workloadRef", "schedulingGroup", "evictionResponders")
 _DECISIVE = {
@@ -81,12 +82,20 @@ def convert(bundles: Sequence[Bundle], taints: Iterable[Json], minor: int, repor
             _compare_tolerations(manifest, pod, every_taint, report)
             if not holds(Rule.CONTAINER_EXTRAS, (1, minor)):
                 _simplify_pod(manifest, pod, report)
+            if not holds(Rule.RELAXED_VALIDATION, (1, minor)):
+                _keep_to_strict_values(manifest, pod, report)
             if pod.get("hostNetwork") is True and pod.get("hostUsers") is False:
                 del pod["hostUsers"]
                 _left_out(manifest, "hostUsers: false beside hostNetwork", report)
         if manifest.kind == "HorizontalPodAutoscaler" and dig(manifest.body, "spec", "minReplicas") == 0:
             manifest.spec["minReplicas"] = 1
             _not_covered(manifest, "minReplicas: 0", report)
+        scopes = [
+            each.get("scopeName") for each in _maps(manifest.body, "spec.scopeSelector.matchExpressions")
+        ]
+        if "VolumeAttributesClass" in scopes and not holds(Rule.VOLUME_ATTRIBUTES_SCOPE, (1, minor)):
+            manifest.body["spec"] = {}
+            _not_covered(manifest, "the scope VolumeAttributesClass", report)
         strategy = dig(manifest.body, "spec", "updateStrategy")
         if manifest.kind == "StatefulSet" and dig(strategy, "type") == "Recreate":
             strategy["type"] = "RollingUpdate"
@@ -132,6 +141,22 @@ def _simplify_pod(manifest: Manifest, pod: Json, report: Report) -> None:
             del volume["image"]
             volume["projected"] = {}  # like an image, it is read-only and needs no room
             _left_out(manifest, "an image volume", report)
+
+
+def _keep_to_strict_values(manifest: Manifest, pod: Json, report: Report) -> None:
+    for container in (*_maps(pod, "containers"), *_maps(pod, "initContainers")):
+        for hook in ("postStart", "preStop"):
+            if dig(container, "lifecycle", hook) == {"sleep": {"seconds": 0}}:
+                del container["lifecycle"][hook]
+                _left_out(manifest, "a sleep of no seconds", report)
+        for variable in _maps(container, "env"):
+            if isinstance(name := variable.get("name"), str) and _RELAXED_NAME.fullmatch(name):
+                variable["name"] = "_" + re.sub(r"\W", "_", name)
+                _left_out(manifest, "a variable's name", report)
+    searches = dig(pod, "dnsConfig", "searches")
+    if isinstance(searches, list) and any(each == "." or "_" in str(each) for each in searches):
+        del pod["dnsConfig"]["searches"]
+        _left_out(manifest, "a search domain", report)
 
 
 def _left_out(manifest: Manifest, what: str, report: Report) -> None:

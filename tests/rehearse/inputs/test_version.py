@@ -7,6 +7,7 @@ import sys
 import pytest
 import yaml
 
+from harness import quota
 from harness.errors import HarnessError
 from harness.rehearse.findings import Report
 from harness.rehearse.plan import parse_plan
@@ -68,6 +69,11 @@ def test_a_chart_is_rendered_for_the_snapshot_even_one_from_a_pipe(repo, monkeyp
     assert rendered.body["data"]["value"] == "36"
 
 
+def test_a_snapshot_that_names_no_version_is_not_said_to_be_of_the_default(repo):
+    repo.write({"snapshot.json": snapshot("latest")})
+    assert read("snapshot.json")[0].version is None
+
+
 def test_a_version_that_does_not_exist_is_refused_before_anything_is_read():
     with pytest.raises(HarnessError, match=r"'1\.3' is not available"):
         read("no-such-file --version 1.3")
@@ -79,8 +85,20 @@ class TestOnAControlPlane:
     def test_an_older_snapshot_takes_a_newer_field_and_kind(self, repo, rehearse):
         web = yaml.safe_load(WEB)
         web["spec"]["template"]["spec"] |= {"hostnameOverride": "a", "hostNetwork": True, "hostUsers": False}
+        web["spec"]["template"]["spec"]["dnsConfig"] = {"searches": ["_tcp.example.com"]}
+        relaxed = {"lifecycle": {"preStop": {"sleep": {"seconds": 0}}}, "env": [{"name": "Logging:Level"}]}
+        web["spec"]["template"]["spec"]["containers"][0] |= relaxed
+        scope = {"scopeName": "VolumeAttributesClass", "operator": "In", "values": ["fast"]}
+        fast = quota(
+            "fast", {"persistentvolumeclaims": 1}, spec={"scopeSelector": {"matchExpressions": [scope]}}
+        )
         bundle = "{apiVersion: certificates.k8s.io/v1, kind: ClusterTrustBundle, metadata: {name: a}}"
-        repo.write({"snapshot.json": snapshot("1.31"), "web.yaml": f"{json.dumps(web)}\n---\n{bundle}"})
+        repo.write(
+            {
+                "snapshot.json": snapshot("1.31"),
+                "web.yaml": "\n---\n".join([json.dumps(web), json.dumps(fast), bundle]),
+            }
+        )
 
         report = rehearse("snapshot.json", "--apply", "web.yaml")
 
