@@ -55,6 +55,7 @@ runs:
         name: ${{ inputs.artifact }}
         path: |
           reports/allure/index.html
+          reports/conformance.yaml
           reports/history
         retention-days: 14
 
