@@ -4,6 +4,7 @@ import argparse
 
 from harness import providers
 from harness.errors import HarnessError
+from harness.providers.scratch import sweep_scratch
 from harness.undo.recovery import recover
 
 
@@ -11,7 +12,7 @@ def main(arguments: list[str]) -> int:
     argparse.ArgumentParser(prog="kube-harness cleanup", description=__doc__).parse_args(arguments)
     done, failures = [], []
     # Clusters go first: a fault in one that is removed needs no undoing.
-    for step in (providers.sweep, recover):
+    for step in (providers.sweep, sweep_scratch, recover):
         try:
             done += step()
         except HarnessError as error:

@@ -13,7 +13,7 @@ from harness.load.process import CHILD
 
 _MOST = {"rate": 100_000, "users": 500_000, "limit": 7 * 24 * 3600, "patience": 3600}
 _MOST_WORKERS = 256
-_SECONDS_TO_FINISH_A_TASK = 45
+SECONDS_TO_FINISH_A_TASK = 45
 
 
 class LoadOptions(TypedDict, total=False):
@@ -77,7 +77,7 @@ class LoadPlan:
             "--only-summary",
             f"--users={self.users}",
             f"--spawn-rate={math.ceil(self.rate) + self.all_workers}",
-            f"--stop-timeout={_SECONDS_TO_FINISH_A_TASK}",
+            f"--stop-timeout={SECONDS_TO_FINISH_A_TASK}",
             f"--expect-workers={self.all_workers or 1}",
             f"--harness-rate={self.rate}",
             f"--harness-settings={json.dumps(self.settings)}",

@@ -221,10 +221,17 @@ def job_failure(job: Json) -> Json | None:
 
 def _job(objects: Objects, job: Json) -> WorkloadStatus:
     spec = job["spec"]
+    pods, succeeded = _live(objects, job), _count(job, "succeeded")
     idle = spec.get("suspend") or job_failure(job)
-    wanted = 0 if idle else min(spec["parallelism"], spec.get("completions", spec["parallelism"]))
-    status = WorkloadStatus(wanted, _live(objects, job))
-    ending = [pod for pod in objects.children(job) if is_terminating(pod) or is_finished(pod)]
+    # With no number of completions, one success means that no further pod is made.
+    left = spec["completions"] - succeeded if "completions" in spec else len(pods) if succeeded else math.inf
+    wanted = 0 if idle else int(min(spec["parallelism"], left))
+    status = WorkloadStatus(wanted, pods)
+    ending = [  # a finished pod keeps its finalizer until it has been counted
+        pod
+        for pod in objects.children(job)
+        if is_terminating(pod) or (is_finished(pod) and pod["metadata"].get("finalizers"))
+    ]
     failed = {name_of(node) for node in objects.all("Node") if is_unreachable(node)} if ending else set()
     stranded = [pod for pod in ending if node_of(pod) in failed]
     awaited = len(stranded) if spec.get("podReplacementPolicy") == "Failed" else 0

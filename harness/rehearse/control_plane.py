@@ -1,4 +1,4 @@
-"""A cluster set up for rehearsing: a control plane with no nodes, unless the plan is live."""
+"""A cluster set up for rehearsing: a control plane with no nodes."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -27,7 +27,7 @@ from harness.rehearse.simulation.callbacks import (
 )
 from harness.rehearse.simulation.connection import KINDS, Connection
 from harness.rehearse.simulation.emptying import Emptier
-from harness.rehearse.simulation.kubelets import Kubelets, RunningKubelets
+from harness.rehearse.simulation.kubelets import Kubelets
 from harness.rehearse.simulation.scheduler_config import with_tie_breaker
 from harness.rehearse.simulation.turns import SimulatedKubelets
 
@@ -49,9 +49,10 @@ _IDLE_CONTROLLERS = (
     "legacy-serviceaccount-token-cleaner",
     "validatingadmissionpolicy-status",
 )
+_FOR_SERVICES = ("endpoints", "endpointslice")
+_FOR_JOINING = ("bootstrap-signer", "certificatesigningrequest-approving")  # as kubeadm has nodes do
 _RATE = 1000
 _CONTROLLER_FLAGS = {
-    "controllers": ["*", *(f"-{name}-controller" for name in _IDLE_CONTROLLERS)],
     "pvclaimbinder-sync-period": "2s",
     "kube-api-qps": _RATE,
     "kube-api-burst": _RATE,
@@ -70,7 +71,7 @@ class ControlPlanes:
     def __init__(self, plan: RehearsalPlan) -> None:
         self._plan = plan
         self._provider = provider_for(plan)
-        self._callbacks = Callbacks() if self._provider == "sim" and not plan.live else None
+        self._callbacks = Callbacks() if self._provider == "sim" else None
         self._stack = ExitStack()
         self._used: tuple[RunningCluster, Api, Emptier | None] | None = None
 
@@ -84,12 +85,12 @@ class ControlPlanes:
         else:
             self.close()
             used = self._start()
-        (cluster, api, _), live = used, self._plan.live
-        about = {"title": "Rehearsal", "provider": self._provider, "simulated": cluster.simulated or not live}
+        api = used[1]
+        about = {"title": "Rehearsal", "provider": self._provider, "simulated": True}
         about["kubernetes"] = api.version_text
         with Recorder(api, history, about=about, kinds=KINDS) as recorder, recorder.follow() as cursor:
             connection = Connection(api, recorder, cursor, self._callbacks)
-            yield connection, RunningKubelets(connection, cluster) if live else SimulatedKubelets(connection)
+            yield connection, SimulatedKubelets(connection)
         self._used = used
 
     def close(self) -> None:
@@ -97,7 +98,7 @@ class ControlPlanes:
 
     def _start(self) -> tuple[RunningCluster, Api, Emptier | None]:
         plan, provider, callbacks, stack = self._plan, self._provider, self._callbacks, self._stack
-        profile = _profile(plan, provider)
+        profile = rehearsal_profile(plan, provider)
         if callbacks:
             profile = _without_chance(profile, stack.enter_context(serve_extender(callbacks)), plan.version)
         cluster = providers.start(
@@ -107,7 +108,7 @@ class ControlPlanes:
         )
         stack.callback(cluster.down)
         api = stack.enter_context(closing(Api(cluster.kubeconfig, cluster.context)))
-        if provider == "kind" and not plan.live:
+        if provider == "kind":
             _remove_real_nodes(api)
         if not callbacks:
             return cluster, api, None
@@ -117,20 +118,20 @@ class ControlPlanes:
         return cluster, api, Emptier(cluster, api)
 
 
-def _profile(plan: RehearsalPlan, provider: str) -> Profile:
-    profile = (
-        load_profile(plan.profile) if plan.profile or plan.live else Profile(name="rehearsal", path=Path())
-    )
+def rehearsal_profile(plan: RehearsalPlan, provider: str) -> Profile:
+    profile = load_profile(plan.profile) if plan.profile else Profile(name="rehearsal", path=Path())
     if profile.kind_configuration is not None:
         raise HarnessError(
             f"{plan.profile} is a kind configuration; a rehearsal takes a kube-harness profile"
         )
-    controllers = composed({"flags": _CONTROLLER_FLAGS}, profile.controller_manager.patch)
+    needed = [*_FOR_SERVICES, *_FOR_JOINING * (provider == "kind")] if plan.live else []
+    idle = [f"-{name}-controller" for name in _IDLE_CONTROLLERS if name not in needed]
+    flags = _CONTROLLER_FLAGS | {"controllers": ["*", *(f"{name}-controller" for name in needed), *idle]}
+    controllers = composed({"flags": flags}, profile.controller_manager.patch)
     gates = enabling_flags(profile.api_server.flags(), parse_version(plan.version)[1])
-    if not plan.live:
-        profile = replace(profile, nodes=())
     return replace(
         profile,
+        nodes=(),
         api_server=replace(profile.api_server, patch=composed(profile.api_server.patch, {"flags": gates})),
         controller_manager=Component(patch=composed(controllers, NO_HEARTBEATS)),
         scheduler=Component(patch=composed(profile.scheduler.patch, _SCHEDULER)),

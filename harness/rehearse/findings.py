@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from harness.findings import Finding
+from harness.kube.objects import Json
 from harness.verdict import Verdict
 
 
@@ -29,6 +30,8 @@ class Report:
     existing: list[Finding] = field(default_factory=list)  # the base has them too, and no less badly
     existing_warnings: list[Finding] = field(default_factory=list)
     fixed: list[Finding] = field(default_factory=list)  # only the base has them
+    live: bool = False
+    live_steps: list[Json] = field(default_factory=list)  # each one's recovery time, and its traffic
 
     @property
     def verdict(self) -> Verdict:

@@ -39,10 +39,16 @@ SPREAD_BROKEN = FindingKind("spread-broken", "A rollout ended beyond a hard topo
 # `pods` removed
 REPLICAS_RESET = FindingKind("replicas-reset", "An apply cuts an autoscaled workload back")
 # `pods`
-EVICTED = FindingKind("evicted", "The kubelet would evict a workload's pods")
+EVICTED = FindingKind("evicted", "The kubelet would evict a workload's pods, or in a live rehearsal did")
 # `pods`
 NOT_REPLACED = FindingKind("not-replaced", "A workload's pods stay on a failed node")
 # `seconds` of grace
 GRACE_TOO_LONG = FindingKind("grace-too-long", "A pod may take longer to stop than an upgrade allows")
+# One for each cause: `disruptions`, `unprobed_starts`, `lasting`. The counts are in `live_steps`
+REQUESTS_LOST = FindingKind("requests-lost", "Live: requests failed during a step")
+# `containers`
+CRASHED = FindingKind("crashed", "Live: a container ended that should have run on, or failed")
+# `containers`
+OOM_KILLED = FindingKind("oom-killed", "Live: a container was killed for lack of memory")
 
 KINDS = {str(kind): kind for kind in list(globals().values()) if isinstance(kind, FindingKind)}

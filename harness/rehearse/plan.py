@@ -14,6 +14,7 @@ from harness.errors import HarnessError
 from harness.rehearse.failing import NEW, parse_fail_on
 from harness.rehearse.formats import SUFFIXES
 from harness.rehearse.inputs.tree import Tree
+from harness.rehearse.live_options import Target, add_live_options, misuse
 from harness.rehearse.selection import InputOptions
 from harness.rehearse.settings import FILE_NAME, OPTIONS, Settings, keys_of, read_settings, text_of
 from harness.rehearse.steps.step import Step
@@ -39,7 +40,11 @@ class RehearsalPlan(InputOptions):
     verify_fixes: bool = False
     seed: int | None = None
     placements: int | None = None
-    live: bool = False  # on the profile's nodes and the provider's own kubelets
+    live: bool = False
+    images: Sequence[str] = ()
+    traffic: Sequence[Target] = ()
+    locustfile: Path | None = None
+    rate: int | None = None
 
 
 class _Parser(argparse.ArgumentParser):
@@ -118,7 +123,12 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
     )
     add("--binaries", type=Path, metavar="DIR", help="your own build of Kubernetes' programs")
     add("--profile", metavar="NAME|FILE", help="a cluster profile with your control plane's settings")
-    add("--provider", choices=("sim", "kind"), help="whose control plane (default: sim where it can run)")
+    add(
+        "--provider",
+        choices=("sim", "native", "kind"),
+        help="whose cluster (default: sim, or native with --live, where that can run; or else kind)",
+    )
+    add_live_options(parser, rate=_number(5, 1000))
     steps = parser.add_argument_group("steps, played in the order given")
     for name, step in hooks.classes("steps", Step).items():  # type: ignore[type-abstract]
         with hooks.blame(hooks.plugin_of(step), f"in declaring --{name}"):
@@ -129,6 +139,8 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
     given = vars(parser.parse_intermixed_args(words))
     if given["base"] and given["base_ref"] is not None:
         parser.error("give --base or --base-ref, not both")
+    if problem := misuse(given):
+        parser.error(problem)
     file, environment = given.pop("config"), given.pop("env")
     if file is None and environment is None and not os.path.lexists(FILE_NAME):
         return RehearsalPlan(**given)

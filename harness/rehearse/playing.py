@@ -58,16 +58,22 @@ class Stage:
             choices, report = due.pop(), copy.deepcopy(notes)
             self._plays += 1
             history = self._scratch / f"history-{self._plays}.jsonl"
-            with self._planes.empty_cluster(history, seed) as (connection, kubelets):
-                report.kubernetes = self.kubernetes = connection.api.version_text
-                rehearsal = Rehearsal(connection, kubelets, report, choices)
-                rehearsal.run(scenario.copy())
+            rehearsal = self._play_once(scenario, report, history, seed, choices)
             yield report, history
             if report.unsettled:  # each of the others might take as long to give up
                 return
             for depth in range(len(choices), len(rehearsal.forks)):
                 before = [*choices, *[0] * (depth - len(choices))]
                 due += [[*before, other] for other in reversed(range(1, rehearsal.forks[depth]))]
+
+    def _play_once(
+        self, scenario: Scenario, report: Report, history: Path, seed: int, choices: list[int]
+    ) -> Rehearsal:
+        with self._planes.empty_cluster(history, seed) as (connection, kubelets):
+            report.kubernetes = self.kubernetes = connection.api.version_text
+            rehearsal = Rehearsal(connection, kubelets, report, choices)
+            rehearsal.run(scenario.copy())
+        return rehearsal
 
 
 @contextmanager

@@ -29,6 +29,8 @@ from harness.terminal import progress
 
 
 class Rehearsal:
+    _loader_type = Loader
+
     def __init__(
         self, connection: Connection, kubelets: Kubelets, report: Report, choices: Sequence[int] = ()
     ) -> None:
@@ -42,7 +44,7 @@ class Rehearsal:
         self._report = report
         barriers = Barriers(connection)
         self._settler = Settler(connection, barriers, kubelets)
-        self._loader = Loader(connection, barriers, self._settler, report)
+        self._loader = self._loader_type(connection, barriers, self._settler, report)
         self._judge = Judge(connection, self._settler, self._loader.store, report)
 
     def run(self, scenario: Scenario) -> None:
@@ -52,16 +54,13 @@ class Rehearsal:
         newer.convert(bundles, taints, self._connection.api.version[1], self._report)
         self._prepare(bundles)
         bundles_as_read = [replace(bundle, built_in=list(bundle.built_in)) for bundle in bundles]
-        sizes = _most_pods(bundles, script)
+        sizes = most_pods(bundles, script)
         self._report.workloads = len({manifest.ref for manifest in sizes})
         try:
             progress("Loading the starting state")
             with self._connection.recorder.step(START):
                 self._provide_nodes(scenario, pools, sizes)
-                self._judge.learn(start)
-                self._loader.load(start, restoring=True)
-                self._settler.settle()
-                self._judge.end()
+                self._start(start)
             for written, bundle in script:
                 step = self._choose(written, bundle)
                 progress(f"Playing {step}")
@@ -71,9 +70,7 @@ class Rehearsal:
             self._report.unsettled = f"The {error}."
         except Inconclusive as error:
             self._report.unsettled = f"The cluster did not settle after {self._judge.step}: {error}."
-        if self._report.unsettled:
-            self._judge.cut_short()
-        self._judge.conclude(settled=not self._report.unsettled)
+        self._conclude()
         for findings in (self._report.findings, self._report.warnings):
             findings[:] = map(self._repeatable, map(self._naming_alternatives, findings))
         name_resources(self._report, bundles_as_read)
@@ -83,6 +80,20 @@ class Rehearsal:
             self._report.assume(
                 "Only the sim provider takes a seed, so another run may place pods differently."
             )
+
+    def _start(self, bundle: Bundle) -> None:
+        self._judge.learn(bundle)
+        self._loader.load(bundle, restoring=True)
+        self._settle()
+        self._judge.end()
+
+    def _settle(self) -> None:
+        self._settler.settle()
+
+    def _conclude(self) -> None:
+        if self._report.unsettled:
+            self._judge.cut_short()
+        self._judge.conclude(settled=not self._report.unsettled)
 
     def _choose(self, step: Step, bundle: Bundle) -> Step:
         earlier = " and ".join(self._taken)
@@ -117,7 +128,7 @@ class Rehearsal:
         prerequisites.create_namespaces(connection, bundles, report)
         for bundle in bundles:
             for manifest in bundle.built_in:
-                adaptation.make_presentable(manifest)
+                adaptation.make_presentable(manifest, live=report.live)
             usable = connection.each(
                 lambda each: validation.validate(connection.api, each, report), bundle.built_in
             )
@@ -144,7 +155,7 @@ class Rehearsal:
             bundles = [bundle for each in sharers for bundle in each.bundles]
             newer.convert(bundles, [], self._connection.api.version[1], Report())
             self._validate(bundles, Report())
-            sizes = {key: n for each in sharers for key, n in _most_pods(each.bundles, each.script).items()}
+            sizes = {key: n for each in sharers for key, n in most_pods(each.bundles, each.script).items()}
         limit_ranges = [manifest.body for bundle in bundles for manifest in bundle.of("LimitRange")]
         workloads = [(manifest.body, size) for manifest, size in sizes.items()]
         made = nodes.nodes_of(pools or fitting_pools(workloads, limit_ranges))
@@ -166,11 +177,11 @@ class Rehearsal:
                 step.play(context)
             except OnOtherSide as absence:
                 context._idle(str(absence))
-        self._settler.settle()
+        self._settle()
         self._judge.end()
 
 
-def _most_pods(bundles: Sequence[Bundle], script: Script) -> dict[Manifest, int]:
+def most_pods(bundles: Sequence[Bundle], script: Script) -> dict[Manifest, int]:
     """Each version of each workload that a user wrote, with the most pods that it may come to have."""
     workloads = [manifest for bundle in bundles for manifest in bundle.of(*WORKLOADS)]
     known = {manifest.ref for manifest in workloads}

@@ -13,6 +13,7 @@ KUBERNETES_VERSIONS = {
     "1.34": "1.34.3",
 }
 
+COREDNS = "coredns ==1.8.4"
 _PINS = {
     "cni-plugins": "1.3.0",
     "etcd": "3.4.16",

@@ -91,9 +91,8 @@ def test_a_plugins_step_is_judged_and_its_crash_is_inconclusive(install, tmp_pat
 @pytest.mark.live
 @pytest.mark.slow
 @pytest.mark.usefixtures("control_plane_can_run")
-@pytest.mark.parametrize("provider", ["native", "sim"])
-def test_the_same_steps_play_on_kubelets_that_run_by_themselves(provider, tmp_path):
-    if provider == "native" and (obstacle := native.obstacle()):
+def test_the_same_steps_play_on_real_kubelets(tmp_path):
+    if obstacle := native.obstacle():
         pytest.skip(obstacle)
     pinned = {"nodeSelector": {"kubernetes.io/hostname": "worker-1"}}
     objects = [
@@ -107,7 +106,7 @@ def test_the_same_steps_play_on_kubelets_that_run_by_themselves(provider, tmp_pa
     words = f"--rollout default/deploy/web --drain worker-1 --lose worker-2 --output {tmp_path}/out"
     plan = parse_plan([str(write(tmp_path / "in.yaml", objects)), *words.split()])
 
-    report = run.rehearse(replace(plan, provider=provider, live=True))
+    report = run.rehearse(replace(plan, live=True))
 
     assert not report.unsettled
     # Whether the lost node breaks web's budget depends on where the scheduler put its pods.
@@ -121,7 +120,7 @@ def test_the_same_steps_play_on_kubelets_that_run_by_themselves(provider, tmp_pa
     for pod in left:
         (container,) = pod["status"]["containerStatuses"]
         assert container["ready"]
-        assert ("containerID" in container) == (provider == "native")
+        assert "containerID" in container
         assert node_of(pod) not in ("worker-1", "worker-2")
         assert pod["metadata"]["generateName"] != first["metadata"]["generateName"]
 

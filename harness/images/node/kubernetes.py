@@ -8,6 +8,7 @@ from harness.errors import HarnessError
 from harness.images import Layer, busybox_program, pause_archive, write_archive
 from harness.images.node.system import FILES, IPTABLES_COMMANDS
 from harness.tools import conda_prefix, pinned_prefix, search_paths
+from harness.tools.pins import COREDNS
 
 _CONTROL_PLANE = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 _XTABLES = "usr/lib/x86_64-linux-gnu/xtables"
@@ -25,7 +26,7 @@ def component_images(
     """Write an archive for each component into `directory`."""
     names = _names_wanted(kubernetes, release)
     layers = {program: Layer() for program in (*_CONTROL_PLANE, "kube-proxy", "coredns")}
-    prefixes = {"etcd": pinned_prefix("etcd"), "coredns": conda_prefix(["coredns ==1.8.4"])}
+    prefixes = {"etcd": pinned_prefix("etcd"), "coredns": conda_prefix([COREDNS])}
     for program, layer in layers.items():
         layer.program(f"/usr/local/bin/{program}", prefixes.get(program, kubernetes) / "bin" / program)
     _add_iptables(layers["kube-proxy"], packages)

@@ -31,7 +31,8 @@ class Visitor(User):
         self.settings = self.environment.parsed_options.harness_settings
         url = urlsplit(str(self.host))
         self.address = str(url.hostname), url.port or 80
-        _await_route(*self.address)
+        if not self.settings.get("eager"):  # then the caller tells a slow route from a server that is down
+            _await_route(*self.address)
 
     @task
     def fetch(self) -> None:

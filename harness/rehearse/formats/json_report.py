@@ -6,7 +6,7 @@ from harness.findings import Finding
 from harness.kube.objects import Json
 from harness.rehearse.findings import Report
 from harness.rehearse.formats.patches import patches_json
-from harness.rehearse.formats.phrases import UNTESTED
+from harness.rehearse.formats.phrases import untested
 
 VERSION = 1
 
@@ -16,7 +16,7 @@ _KEYS = ("kind", "object", "cause", "fix", "mend", "evidence", "step", "figures"
 def as_json(report: Report) -> str:
     body: Json = {"version": VERSION, "verdict": report.verdict}
     body |= {"covered": report.covered, "not_covered": report.not_covered}
-    body |= vars(report) | {"untested": UNTESTED}
+    body |= vars(report) | {"untested": untested(report)}
     for name in ("findings", "accepted", "warnings", "existing", "existing_warnings", "fixed"):
         body[name] = list(map(_entry, body[name]))
     body["skipped"] = [{"object": name, "reason": reason} for name, reason in sorted(report.skipped.items())]

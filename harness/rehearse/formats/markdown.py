@@ -42,7 +42,7 @@ def as_markdown(report: Report, *, title: str = "Rehearsal", limit: int | None =
 
     def written(most: int) -> str:
         parts = (section.written(most) for section in sections)
-        return printable("\n\n".join([*lead, *parts, f"<sub>{phrases.UNTESTED}</sub>"]))
+        return printable("\n\n".join([*lead, *parts, f"<sub>{phrases.untested(report)}</sub>"]))
 
     whole = written(-1)
     if limit is None or len(whole.encode()) <= limit:

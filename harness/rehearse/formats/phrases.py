@@ -5,12 +5,21 @@ from harness.rehearse.findings import Report
 from harness.rehearse.formats.patches import patch_lines
 from harness.wording import counted, listed
 
-UNTESTED = (
+_UNTESTED = (
     "The nodes are simulated and no image was run: every pod starts and is Ready. That leaves untested: real "
     "usage, crashes and probes, eviction under node pressure, traffic, webhooks and operators, "
     "autoscaling, and admission settings that only your provider has."
 )
+_UNTESTED_LIVE = (
+    "The images ran on real kubelets, all on this one machine. That leaves untested: production's load and "
+    "latency, load balancers and ingress, network policies, real disks, webhooks and operators, autoscaling, "
+    "and admission settings that only your provider has."
+)
 ADDED_ACCEPTANCES = "Acceptances that this change adds"
+
+
+def untested(report: Report) -> str:
+    return _UNTESTED_LIVE if report.live else _UNTESTED
 
 
 def setting(report: Report) -> str:
@@ -19,6 +28,7 @@ def setting(report: Report) -> str:
         return f"Rehearsed nothing{against}"
     steps = f", then {' '.join(report.steps)}" if report.steps else ""
     workloads = counted(report.workloads, "workload")
+    workloads += " live" * report.live
     return f"Rehearsed {workloads} on {report.nodes}, Kubernetes {report.kubernetes}{steps}{against}"
 
 

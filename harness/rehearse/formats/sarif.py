@@ -32,7 +32,10 @@ def as_sarif(report: Report) -> str:
     found = [finding.kind for findings, _ in groups for finding in findings]  # a plugin has kinds too
     notices = [
         *[("error", phrases.summary(report))] * bool(report.unsettled),
-        *(("note", line) for line in [f"{phrases.setting(report)}.", *report.covered, phrases.UNTESTED]),
+        *(
+            ("note", line)
+            for line in [f"{phrases.setting(report)}.", *report.covered, phrases.untested(report)]
+        ),
         *(("warning", f"Not covered: {line}") for line in report.not_covered),
         *(("warning", f"The change adds an acceptance: {line}") for line in report.added_acceptances),
     ]

@@ -17,7 +17,7 @@ def as_text(report: Report) -> str:
     blocks += map(_block, report.findings)
     blocks += (_block(warning, "warning: ") for warning in report.warnings)
     blocks += _lists(phrases.remarks(report))
-    blocks += [_wrapped(phrases.UNTESTED), _wrapped(phrases.summary(report))]
+    blocks += [_wrapped(phrases.untested(report)), _wrapped(phrases.summary(report))]
     return printable("\n\n".join(blocks))
 
 

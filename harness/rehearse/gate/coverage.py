@@ -86,7 +86,11 @@ class Coverage:
                 untested[name] = "no pod that it applies to is in the input"
         alike = self._sort_resources(tested, untested, report)
         report.covered += self._summary(tested)
-        if inert:
+        if inert and report.live:
+            report.not_covered.append(
+                f"Changed, and tested only as far as the pods came to use it: {listed(inert, most=_MOST)}."
+            )
+        elif inert:
             report.covered.append(
                 f"Changed, with no effect on where or whether pods run: {listed(inert, most=_MOST)}."
             )

@@ -29,15 +29,15 @@ _BOOKKEEPING = ("kubectl.kubernetes.io/last-applied", "deprecated.daemonset.", "
 _ALLOCATED_TO_A_SERVICE = ("clusterIPs", "ipFamilies", "ipFamilyPolicy", "healthCheckNodePort")
 
 
-def make_presentable(manifest: Manifest) -> None:
-    """Before validation: drop what another cluster allocated, and secret values, which are never sent."""
+def make_presentable(manifest: Manifest, *, live: bool = False) -> None:
+    """Before validation: drop what another cluster allocated, and secret values unless pods really run."""
     body = manifest.body
     annotations = body["metadata"].get("annotations", {})
     for key in [key for key in annotations if key.startswith(_BOOKKEEPING)]:
         del annotations[key]
     spec = body["spec"] if isinstance(body.get("spec"), dict) else {}
     match manifest.kind:
-        case "Secret":
+        case "Secret" if not live:
             _remove(body, "data", "stringData", "type")
         case "Service":
             _remove(spec, *_ALLOCATED_TO_A_SERVICE, *(["clusterIP"] * (spec.get("clusterIP") != "None")))
@@ -101,10 +101,13 @@ def _adapt_workload(manifest: Manifest, report: Report) -> None:
     if (scheduler := pod.pop("schedulerName", "")) not in ("", "default-scheduler"):
         report.assume(f"The default scheduler stands in for the scheduler {scheduler}.")
     _remove(template.get("metadata"), "finalizers")
-    _remove(spec, "minReadySeconds", "managedBy")  # a wait changes when things happen, not what happens
+    _remove(spec, "managedBy")
+    if not report.live:
+        _remove(spec, "minReadySeconds")  # a wait changes when things happen, not what happens
     if manifest.kind == "Job":
         _remove(spec, "activeDeadlineSeconds", "ttlSecondsAfterFinished")
         _keep_progress(spec, manifest.status)
+    if manifest.kind == "Job" and not report.live:
         report.assume("The pods of Jobs never finish, so they hold their capacity throughout.")
     if manifest.kind == "CronJob":
         spec["suspend"] = True

@@ -32,14 +32,14 @@ def in_the_clear(obj: Json) -> Json:
         if isinstance(entries := dig(clear, "metadata", key), dict):
             kept = {name: value for name, value in entries.items() if not _has_ciphertext(value)}
             clear["metadata"] = clear["metadata"] | {key: kept}
-    return {key: value for key, value in clear.items() if key == "spec" or not _is_ciphertext(value)}
+    return {key: value for key, value in clear.items() if key == "spec" or not is_ciphertext(value)}
 
 
-def _is_ciphertext(value: Any) -> bool:
+def is_ciphertext(value: Any) -> bool:
     return isinstance(value, str) and value.startswith("ENC[")
 
 
 def _has_ciphertext(value: Any) -> bool:
     if isinstance(value, dict):
         return any(_has_ciphertext(inner) for key, inner in value.items() if key not in _NEVER_USED)
-    return any(map(_has_ciphertext, value)) if isinstance(value, list) else _is_ciphertext(value)
+    return any(map(_has_ciphertext, value)) if isinstance(value, list) else is_ciphertext(value)

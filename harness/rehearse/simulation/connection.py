@@ -33,12 +33,17 @@ _WRITERS = 8
 
 class Connection:
     def __init__(
-        self, api: Api, recorder: Recorder, cursor: Cursor, callbacks: Callbacks | None = None
+        self,
+        api: Api,
+        recorder: Recorder,
+        cursor: Cursor,
+        callbacks: Callbacks | None = None,
+        view: View | None = None,
     ) -> None:
         self.callbacks = callbacks  # None where chance is left to itself
         self.api = api
         self.recorder = recorder
-        self.view = View(api.version)
+        self.view = view or View(api.version)
         self._cursor = cursor
         for kind in KINDS:
             for obj in cursor.state.all(kind):

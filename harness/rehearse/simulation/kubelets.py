@@ -1,15 +1,12 @@
-"""What a rehearsal needs of kubelets. Those here run by themselves; turns.py has those that take turns."""
+"""What a rehearsal needs of kubelets. turns.py has the simulated ones, and live/ the real ones."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from harness.errors import Inconclusive
 from harness.kube import Json
 from harness.kube.nodes import is_unreachable
 from harness.kube.objects import name_of, uid_of
-from harness.kube.pods import is_finished, is_ready, node_of
-from harness.providers import RunningCluster
-from harness.providers.sim.nodes import SIMULATED
+from harness.kube.pods import node_of
 from harness.rehearse.simulation.connection import Connection
 
 
@@ -65,43 +62,3 @@ class Kubelets(ABC):
             return metadata.get("deletionGracePeriodSeconds") == 0 and bool(metadata.get("finalizers"))
 
         self._view.await_that(f"Pod {name_of(pod)} to go", removed)
-
-
-class RunningKubelets(Kubelets):
-    """Real kubelets, or the `sim` provider's, which go by the clock. A turn only waits for them."""
-
-    def __init__(self, connection: Connection, cluster: RunningCluster) -> None:
-        super().__init__(connection)
-        self._cluster = cluster
-
-    def turn(self) -> bool:
-        busy = [pod for pods in self._view.pods_on.values() for pod in pods.values() if self._is_busy(pod)]
-        busy = list(filter(self._is_attended, busy))
-        for pod in busy:
-            self._await(pod)
-        return bool(busy)
-
-    def lose(self, node: Json) -> None:
-        if not self._cluster.simulated:
-            self._cluster.set_node(name_of(node), running=False)
-        super().lose(node)
-
-    def fail(self, node: Json) -> None:
-        if self._cluster.simulated:
-            self._connection.patch(node, {"metadata": {"annotations": {SIMULATED: None}}})
-        else:
-            self._cluster.set_node(name_of(node), running=False)
-        super().fail(node)
-
-    def add(self, node: Json) -> None:
-        if not self._cluster.simulated:
-            raise Inconclusive(f"the {self._cluster.provider} provider cannot add a node")
-        super().add(node)
-
-    def _await(self, pod: Json) -> None:
-        goal = "stop" if uid_of(pod) in self._view.terminating else "be Ready"
-        self._connection.until(f"Pod {name_of(pod)} to {goal}", lambda: not self._is_busy(pod))
-
-    def _is_busy(self, pod: Json) -> bool:
-        now = self._view.current(pod)
-        return uid_of(pod) in self._view.terminating or not (now is None or is_ready(now) or is_finished(now))
