@@ -13,6 +13,7 @@ TARGETS = {
     "cluster-up": 0.15,
     "scenario": 0.5,
     "drain": 0.3,
+    "live": 0.6,
     "notice": 0.05,
     "record": 0.1,
     "check-growth": 1.2,

@@ -41,8 +41,12 @@ def find_image(image: str | Path, scratch: Path) -> Image:
 def use_loaded(spec: Json, names: Collection[str]) -> None:
     """Keep a pod from pulling an image that is on the nodes, as it would with `Always` or `:latest`."""
     for container in containers_of(spec):
-        if is_among(str(container.get("image")), names):
+        if alike := [name for name in names if is_among(str(container.get("image")), [name])]:
             container["imagePullPolicy"] = "Never"
+            if alike[-1].startswith(
+                "localhost/"
+            ):  # Podman's word for no registry, which a node does not know
+                container["image"] = alike[-1]
 
 
 def _saved(image: str, archive: Path) -> Path:

@@ -15,7 +15,7 @@ from harness.clock import scaled
 from harness.providers import controlplane, native
 from tests.docs.manual import ROOT, blocks, each, words
 
-RUN_ELSEWHERE = ("test-a-webhook.md", "write-a-test.md")
+RUN_ELSEWHERE = ("rehearse-live.md", "test-a-webhook.md", "write-a-test.md")
 SHOP = (ROOT / "examples/shop/shop.yaml").read_text()
 
 

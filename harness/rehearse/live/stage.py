@@ -30,11 +30,11 @@ from harness.rehearse.inputs.manifest import WORKLOADS, Bundle
 from harness.rehearse.live.adaptation import images_of
 from harness.rehearse.live.kubelets import LiveKubelets
 from harness.rehearse.live.machines import Machines, host_of, plan_machines
-from harness.rehearse.live_options import Target
 from harness.rehearse.live.rehearsal import LiveRehearsal
 from harness.rehearse.live.secrets import Censor
 from harness.rehearse.live.traffic import Traffic
 from harness.rehearse.live.view import LiveView
+from harness.rehearse.live_options import Target
 from harness.rehearse.plan import RehearsalPlan
 from harness.rehearse.playing import Stage
 from harness.rehearse.reading import Inputs

@@ -17,8 +17,8 @@ from harness.load.process import CHILD
 from harness.load.run import Load
 from harness.providers import RunningCluster
 from harness.rehearse.live.kubelets import quoting
-from harness.rehearse.live_options import DEFAULT_RATE, Target
 from harness.rehearse.live.view import LiveView
+from harness.rehearse.live_options import DEFAULT_RATE, Target
 from harness.rehearse.plan import RehearsalPlan
 from harness.rehearse.simulation.connection import Connection
 from harness.terminal import progress
