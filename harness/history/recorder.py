@@ -64,7 +64,7 @@ class Recorder:
         narrator: Narrator = silent,
         censor: Callable[[str, Json], Json] = lambda _, body: body,
     ) -> None:
-        self._censor = censor  # given each record's kind and body, before anything else sees them
+        self.censor = censor  # given each record's kind and body, before anything else sees them
         self.path = path
         self._api = api
         self._resources = [api.resource(kind) for kind in kinds]
@@ -305,7 +305,7 @@ class Recorder:
         if self._closed:
             return
         at = self.now()
-        records = [Record(at, type_, kind, self._censor(kind, body)) for type_, kind, body in changes]
+        records = [Record(at, type_, kind, self.censor(kind, body)) for type_, kind, body in changes]
         self._writer.append(records)
         self._count += len(records)
         for record in records:

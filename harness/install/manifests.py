@@ -19,6 +19,7 @@ from harness.rehearse.inputs.adaptation import WEBHOOKS
 from harness.rehearse.inputs.manifest import WORKLOADS, Manifest
 from harness.rehearse.inputs.sources import Reader, Source
 from harness.rehearse.inputs.validation import located
+from harness.rehearse.live.secrets import Censor
 
 _FIRST = ("Namespace", "CustomResourceDefinition")
 _LAST = (*WEBHOOKS, "APIService")  # the API server calls these, so their pods come before them
@@ -60,6 +61,8 @@ def apply_manifests(cluster: Cluster, manifests: Sequence[Manifest], *, wait: bo
     def create_all(wanted: Sequence[Manifest]) -> list[Json]:
         return [_create(cluster, manifest) for manifest in wanted]
 
+    censor, earlier = Censor(each for each in manifests if each.kind == "Secret"), cluster.recorder.censor
+    cluster.recorder.censor = lambda kind, body: censor.record(kind, earlier(kind, body))
     early = [each for each in manifests if each.kind not in _LAST]
     made = create_all(sorted(early, key=lambda each: (each.kind not in _FIRST, each.kind in WORKLOADS)))
     if wait:

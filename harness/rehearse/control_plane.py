@@ -13,6 +13,7 @@ from harness.kube import Api, ApiError, Json
 from harness.model.versions import Rule, holds, parse_version
 from harness.polling import wait_until
 from harness.providers import RunningCluster, controlplane
+from harness.providers.choice import provider_named
 from harness.providers.profile import Component, Profile, load_profile
 from harness.providers.profile.patches import composed
 from harness.providers.sim.nodes import NO_HEARTBEATS
@@ -62,6 +63,8 @@ _SCHEDULER = {"config": {"podInitialBackoffSeconds": 1, "podMaxBackoffSeconds": 
 
 
 def provider_for(plan: RehearsalPlan) -> str:
+    if plan.live:
+        return plan.provider or ("kind" if provider_named("native").obstacle() else "native")
     return plan.provider or ("kind" if controlplane.obstacle() else "sim")
 
 

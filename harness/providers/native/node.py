@@ -76,8 +76,11 @@ class NativeNode:
     def _apply_link(self) -> None:
         # Out of the bridge, packets vanish. A port that is down would tell the node at once.
         state = ["nomaster"] if self._unplugged.exists() else ["master", network.BRIDGE]
-        command = [self._toolbox.programs["ip"], "link", "set", self.place.port, *state, "up"]
-        self._hub.run(Program("ip", command, self._toolbox.environment))
+        # A pod may reach one on its own node through a Service, and that leaves by the port where it came in.
+        hairpin = [["type", "bridge_slave", "hairpin", "on"]] * ("master" in state)
+        for change in ([*state, "up"], *hairpin):
+            command = [self._toolbox.programs["ip"], "link", "set", self.place.port, *change]
+            self._hub.run(Program("ip", command, self._toolbox.environment))
 
 
 def wait_until_released(home: Home, node: str = "") -> None:

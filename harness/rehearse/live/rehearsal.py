@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from harness.errors import Inconclusive, SetupFailed
 from harness.findings import START
+from harness.kube.objects import dig
 from harness.rehearse import kinds, nodes
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import Bundle, Manifest
@@ -138,8 +139,9 @@ class LiveRehearsal(Rehearsal):
                 self._judge.find([finding])
 
     def _came_right(self, workload: str) -> bool:
-        own = [each for each in self._view.happenings if str(each.workload) == workload]
-        return not self._report.unsettled and own[-1].what is not What.CRASHED
+        last = [each for each in self._view.happenings if str(each.workload) == workload][-1]
+        done = dig(self._view.get(last.workload), "status", "succeeded")
+        return not self._report.unsettled and bool(done or last.what is not What.CRASHED)
 
     def _conclude(self) -> None:
         report, judge = self._report, self._judge

@@ -17,14 +17,14 @@ from harness.images.names import is_among
 from harness.kube import Api
 from harness.kube.objects import dig
 from harness.load.http import port_number
-from harness.providers import RunningCluster, native
+from harness.providers import RunningCluster
 from harness.providers.choice import choose
 from harness.providers.native import dns
 from harness.providers.native.cluster import NativeCluster
 from harness.providers.profile import Component
 from harness.providers.profile.patches import composed
 from harness.providers.scratch import scratch_folder
-from harness.rehearse.control_plane import ControlPlanes, rehearsal_profile
+from harness.rehearse.control_plane import ControlPlanes, provider_for, rehearsal_profile
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle
 from harness.rehearse.live.adaptation import images_of
@@ -50,7 +50,7 @@ from harness.wording import listed
 class LiveStage(Stage):
     def __init__(self, plan: RehearsalPlan, scratch: Path, images: Sequence[Image]) -> None:
         super().__init__(replace(plan, placements=None), scratch, ControlPlanes(plan))
-        wish = plan.provider or ("kind" if native.obstacle() else "native")
+        wish = provider_for(plan)
         self._profile = rehearsal_profile(plan, wish)
         self._provider = choose(wish, self._profile)[0]
         self._images = images
@@ -92,7 +92,9 @@ class LiveStage(Stage):
         nodes = machines.for_profile(kubelet, sum(each.archive.stat().st_size for each in self._images))
         profile = replace(self._profile, nodes=nodes)
         cluster = providers.start(
-            providers.ClusterRequest(provider=self._provider, profile=profile, version=plan.version)
+            providers.ClusterRequest(
+                provider=self._provider, profile=profile, version=plan.version, binaries=plan.binaries
+            )
         )
         try:
             if plan.traffic and (reason := cluster.lacks(Capability.CLUSTER_NETWORK)):

@@ -7,6 +7,7 @@ from harness.kube.objects import merged
 
 EXAMPLE = bundled.PROFILES.parent / "examples/web/web.yaml"
 TRAFFIC = "--traffic shop/web:http/"
+ONE = "--nodes 1:cpu=1,memory=512Mi"
 SMALL = "--nodes 2:cpu=1,memory=512Mi"
 
 

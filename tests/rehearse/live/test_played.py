@@ -19,7 +19,7 @@ from harness.rehearse.run import rehearse
 from tests.docs.manual import block, words
 from tests.native import host
 from tests.rehearse.checks import assert_found
-from tests.rehearse.live.shop import EXAMPLE, SMALL, TRAFFIC, in_shop, script, web
+from tests.rehearse.live.shop import EXAMPLE, ONE, SMALL, TRAFFIC, in_shop, script, web
 from tests.rehearse.manifests import ZONE, claims, obj, write
 
 pytestmark = pytest.mark.live
@@ -39,7 +39,7 @@ def assert_kept_secret(folder):
 
 
 def test_a_server_that_stops_abruptly_loses_requests(play):
-    report = play(web(lifecycle=None), f"{SMALL} {TRAFFIC} --rollout all --output out")
+    report = play(web(lifecycle=None), f"{ONE} {TRAFFIC} --rollout all --output out")
 
     assert_found(
         report.findings, "shop", {"requests-lost Deployment/web": ["began to stop", "preStop sleep"]}
@@ -83,7 +83,7 @@ def test_the_manuals_test_passes(project):
     ("step", "expected"),
     [
         ("--fail-zone zone-a", {"outage Deployment/zonal"}),
-        ("--upgrade gke", {"drain-blocked Deployment/zonal", "budget-broken PodDisruptionBudget/zonal"}),
+        ("--upgrade gke", {"budget-broken PodDisruptionBudget/zonal"}),
     ],
 )
 def test_a_step_agrees_with_the_simulated_rehearsal(play, step, expected):
@@ -106,7 +106,7 @@ def test_a_step_agrees_with_the_simulated_rehearsal(play, step, expected):
     assert not live.unsettled
     assert told(live.findings) == told(simulated.findings)
     assert told(live.warnings) == told(simulated.warnings)
-    assert {f"{each.kind} {each.object[5:]}" for each in live.findings} & expected
+    assert {f"{each.kind} {each.object[5:]}" for each in live.findings} >= expected
     assert "requests-lost" not in [each.kind for each in live.findings]
     (load,) = live.live_steps[0]["traffic"]
     assert load["pods"] >= 2
@@ -162,7 +162,7 @@ def test_what_befalls_real_containers_is_found_and_no_secret_is_told(play):
     settings = [SECRET, obj("ConfigMap", "urls", "shop", data={"URL": "http://web.shop/"})]
     migration = obj("Job", "migrate", "shop", spec={"template": {"spec": job}})
 
-    report = play([*web(replicas=1), client, migration, *settings], f"{SMALL} --apply more.yaml --output out")
+    report = play([*web(replicas=1), client, migration, *settings], f"{ONE} --apply more.yaml --output out")
 
     assert not report.unsettled
     expected = {
@@ -190,7 +190,7 @@ def test_an_application_that_is_never_ready_is_inconclusive(play, monkeypatch):
         readinessProbe=probe,
     )
 
-    report = play([*stuck, SECRET], "--nodes 1:cpu=1,memory=512Mi --output out")
+    report = play([*stuck, SECRET], f"{ONE} --output out")
 
     assert report.verdict.exit_status == 3
     assert "no luck with [secret]. Its last log lines: dialling [secret]" in report.unsettled
@@ -221,7 +221,7 @@ def test_traffic_that_proves_nothing_is_inconclusive(play, monkeypatch, words, t
     )
     objects = [*web(replicas=1), web("other", 1, lifecycle=None)[0], SECRET]
 
-    report = play(objects, f"--nodes 1:cpu=1,memory=512Mi {words} --rollout shop/deploy/other")
+    report = play(objects, f"{ONE} {words} --rollout shop/deploy/other")
 
     assert report.verdict.exit_status == 3
     assert re.search(reason, report.unsettled)
@@ -232,7 +232,7 @@ def test_a_change_that_drops_the_readiness_probe_is_worse_than_its_base(play):
     late = script("sleep 3; exec nginx")
     write(Path("base.yaml"), web(command=late))
 
-    report = play(web(command=late, readinessProbe=None), f"{SMALL} {TRAFFIC} --base base.yaml")
+    report = play(web(command=late, readinessProbe=None), f"{ONE} {TRAFFIC} --base base.yaml")
 
     assert_found(report.findings, "shop", {"requests-lost Deployment/web": ["Give it a readiness probe"]})
     assert report.findings[0].step == "the sync"
@@ -244,7 +244,7 @@ def test_a_killed_run_leaves_nothing_after_cleanup(image, tmp_path):
     temporary.mkdir()
     own = os.environ | {"KUBE_HARNESS_STATE": str(state), "TMPDIR": str(temporary)}
     command = [sys.executable, "-m", "harness"]
-    line = f"rehearse {EXAMPLE} --live --image {image} {SMALL} {TRAFFIC} --rollout all"
+    line = f"rehearse {EXAMPLE} --live --image {image} {ONE} {TRAFFIC} --rollout all"
     with subprocess.Popen([*command, *line.split()], env=own, stderr=subprocess.PIPE, text=True) as run:
         try:
             assert any(each.startswith("Playing") for each in run.stderr)

@@ -109,7 +109,7 @@ def test_default_nodes_are_enough_to_drain_and_fit_the_machine(attempt):
         "a"
     ] * 3
     for too_much in (wanting(1, cpu=5), wanting(4, memory="2Gi")):
-        with pytest.raises(HarnessError, match="with 4 CPUs and 8.0Gi of memory, cannot hold"):
+        with pytest.raises(HarnessError, match=r"with 4 CPUs and 8\.0Gi of memory, cannot hold"):
             attempt(LIVE, too_much)
 
 
