@@ -60,6 +60,11 @@ def sum_up(
         }
         report.live_steps.append(entry)
         _describe(entry, report)
+    report.not_covered += (
+        f"{stream} comes from one client, so its Service's {listed(stream.skews)} may keep it from some pods."
+        for stream in streams
+        if stream.skews
+    )
     for (ref, harmful), parts in tallies.items():
         lasting = any(_lasts(group[0].stream, step) for step, _, group in parts)
         every = [loss for _, _, group in parts for loss in group]

@@ -30,6 +30,7 @@ TIMEOUT_SECONDS = 5
 RECOVERY_SECONDS = 30
 FEWEST_REQUESTS = 10
 _LONGEST_PLAY_SECONDS = 6 * 3600
+_EVEN = {"sessionAffinity": "None", "internalTrafficPolicy": "Cluster", "trafficDistribution": None}
 
 
 @dataclass
@@ -41,6 +42,7 @@ class Stream:
     locustfile: Path | None = None
     load: Load | None = None
     selector: Json = field(default_factory=dict)
+    skews: list[str] = field(default_factory=list)  # what makes the Service favour some pods
     since: float = math.inf  # from when it was seen to work
     lasting: list[float] = field(default_factory=list)  # the ends of the steps after which it still failed
 
@@ -108,6 +110,7 @@ class Traffic:
         if not host:
             return None
         stream.selector = dig(service, "spec", "selector") or {}
+        stream.skews = [key for key, even in _EVEN.items() if dig(service, "spec", key) != even]
         workloads = sorted(Ref.of(self._view.workload(pod)).name for pod in self._pods_behind(stream))
         plan = LoadPlan(
             CHILD / "http_users.py",
