@@ -12,5 +12,5 @@ CACHE = cache_directory()
 @pytest.fixture
 def pytester(pytester, monkeypatch):
     """pytester moves HOME, so every cluster under it would fetch its programs again."""
-    monkeypatch.setenv("KUBE_HARNESS_CACHE", str(CACHE))
+    monkeypatch.setenv("KUBE_HARNESS_CACHE", str(CACHE.parent))
     return pytester
