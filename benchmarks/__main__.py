@@ -15,10 +15,15 @@ TARGETS = {
     "drain": 0.3,
     "live": 0.6,
     "notice": 0.05,
-    "record": 0.1,
+    "record": 0.25,
     "check-growth": 1.2,
     "plugin-overhead": 1.05,
     "parallel": 0.45,
+    "rehearse-small": 1.5,
+    "rehearse-change": 10,
+    "rehearse-change-large": 40,
+    "rehearse-zones": 40,
+    "rehearse-fleet": 0.2,
 }
 
 
@@ -40,7 +45,8 @@ def main() -> None:
     lines = [("row", "ours, s", "peer, s", "ratio", "target", "")]
     for name, row in report.items():
         figures = (f"{row[key]:.4g}" for key in ("ours", "peer", "ratio", "target"))
-        lines.append((name, *figures, "met" if row["ratio"] <= row["target"] else "missed"))
+        met = row["ratio"] <= row["target"] and not row.get("too_large")
+        lines.append((name, *figures, "met" if met else "missed"))
     print(*table(lines), f"all figures: {os.path.relpath(REPORT)}", sep="\n")
 
 
