@@ -31,6 +31,8 @@ class Rule(StrEnum):
     MUTATING_POLICIES_ALPHA = "mutating-policies-alpha", 32
     # A sleep of no seconds, any printable name of a variable and `_` in a search domain are all accepted.
     RELAXED_VALIDATION = "relaxed-validation", 33
+    # A pod that requests nothing gets no score for balance.
+    BEST_EFFORT_NOT_BALANCED = "best-effort-not-balanced", 33
     IN_PLACE_RESIZE = "in-place-resize", 33
     # A quota may be scoped by VolumeAttributesClass.
     VOLUME_ATTRIBUTES_SCOPE = "volume-attributes-scope", 33
@@ -46,6 +48,8 @@ class Rule(StrEnum):
     LEAVING_VICTIMS_SKIPPED = "leaving-victims-skipped", 35
     # Restart rules of every action, variables from files and image volumes are all accepted.
     CONTAINER_EXTRAS = "container-extras", 36
+    # A node is scored by how much a pod improves its balance, and not by the balance itself.
+    BALANCE_BY_CHANGE = "balance-by-change", 36
     MUTATING_POLICIES = "mutating-policies", 36
     # A resize beyond the node is refused. Before, it is stored, and the kubelet marks it Infeasible.
     RESIZE_CHECKED_AT_ADMISSION = "resize-checked-at-admission", 36

@@ -1,6 +1,6 @@
 """What a step can see and do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.cluster.drain import Round, evict_in_rounds, is_drainable
@@ -14,10 +14,12 @@ from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import Bundle
 from harness.rehearse.judge import Judge
 from harness.rehearse.simulation.admission import AdmissionRefusal
+from harness.rehearse.simulation.ballast import TooNarrow
 from harness.rehearse.simulation.bookkeeping import unscalable_pods
 from harness.rehearse.simulation.connection import KINDS, Connection
 from harness.rehearse.simulation.loading import Loader
 from harness.rehearse.simulation.settling import Settler
+from harness.rehearse.simulation.survey import is_daemon
 from harness.rehearse.simulation.view import order_of
 from harness.rehearse.stand_ins.expansion import names
 from harness.wording import listed
@@ -128,6 +130,39 @@ class StepContext:
     def _pods_on(self, nodes: Sequence[Json]) -> list[Json]:
         pods = (pod for node in nodes for pod in self._view.pods_on[name_of(node)].values())
         return sorted((pod for pod in pods if not is_finished(pod)), key=order_of)
+
+    def _to_drain(self, nodes: Sequence[Json]) -> Iterator[Json]:
+        """Each in its turn, unless it then holds only ballast."""
+
+        def short_of_quota() -> dict[Ref, int]:
+            refusals = self._settler.refusals.items()
+            return {ref: each.missing for ref, each in refusals if "exceeded quota" in each.message}
+
+        ballast, short = self._view.ballast, short_of_quota()
+        for node in nodes:
+            if (
+                not ballast
+                or name_of(node) not in ballast.loads
+                or any(map(is_drainable, self._pods_on([node])))
+            ):
+                yield node
+                if ballast and name_of(node) in ballast.loads and short_of_quota() != short:
+                    raise TooNarrow("who gets the rest of a quota depends on the order of evictions")
+
+    def _to_fail(self, nodes: Sequence[Json], place_of: Callable[[Json], str]) -> list[str]:
+        """The nodes or zones whose failure can show something that no other's does."""
+        view, ballast = self._view, self._view.ballast
+        every = list(dict.fromkeys(map(place_of, nodes)))
+        if not ballast or ballast.failures is None:
+            return every
+        needed = set(ballast.failures)
+        for node in nodes:
+            pods = (pod for pod in self._pods_on([node]) if not is_daemon(pod) or view.budgets_over(pod))
+            if name_of(node) not in ballast.loads or any(
+                Ref.of(view.workload(pod)) not in ballast.twins for pod in pods
+            ):
+                needed.add(place_of(node))
+        return [place for place in every if place in needed] or every[:1]
 
     def _evict(
         self, nodes: Sequence[Json], among: Callable[[Json], bool] = bool

@@ -20,6 +20,8 @@ class Report:
     added_acceptances: list[str] = field(default_factory=list)  # by the change itself
     steps: list[str] = field(default_factory=list)
     workloads: int = 0
+    played_pods: int = 0  # of the starting state
+    ballast_pods: int = 0  # the others, which only held their room
     nodes: str = ""
     kubernetes: str = ""
     unsettled: str | None = None  # why it is inconclusive

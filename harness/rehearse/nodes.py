@@ -14,7 +14,7 @@ from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import Manifest
 from harness.wording import counted, listed
 
-MAX_NODES = 1000
+MAX_NODES = 2000
 _REGION = "topology.kubernetes.io/region"
 _ZONES = "abc"
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")

@@ -38,6 +38,7 @@ class RehearsalPlan(InputOptions):
     fail_on: Sequence[str] = (NEW,)
     settings: Settings | None = None
     verify_fixes: bool = False
+    exact: bool = False
     seed: int | None = None
     placements: int | None = None
     live: bool = False
@@ -106,6 +107,7 @@ def parse_plan(words: Sequence[str]) -> RehearsalPlan:
     )
     add("--namespace", "-n", help="for objects that name none (default: default)")
     add("--accept", type=Path, metavar="FILE", help="known findings, which do not fail the run")
+    add("--exact", action="store_true", help="play every pod of a large input, and keep none as ballast")
     add("--verify-fixes", action="store_true", help="apply each patch in memory, and play the steps again")
     add(
         "--seed",

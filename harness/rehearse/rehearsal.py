@@ -1,28 +1,28 @@
 """One rehearsal on a running control plane: load the starting state, play each step, judge each."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from harness import hooks
 from harness.errors import Inconclusive
 from harness.findings import START, Finding
-from harness.kube.objects import Ref, dig
 from harness.rehearse import nodes
 from harness.rehearse.context import OnOtherSide, StepContext
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs import adaptation, newer, validation
-from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest
+from harness.rehearse.inputs.manifest import Bundle
 from harness.rehearse.judge import Judge
-from harness.rehearse.node_sizing import fitting_pools
-from harness.rehearse.scenario import Scenario, Script
+from harness.rehearse.scenario import Scenario
 from harness.rehearse.simulation import prerequisites
 from harness.rehearse.simulation.barriers import Barriers
+from harness.rehearse.simulation.callbacks import Callbacks
 from harness.rehearse.simulation.chance import masked
 from harness.rehearse.simulation.connection import Connection
 from harness.rehearse.simulation.kubelets import Kubelets
 from harness.rehearse.simulation.loading import Loader
-from harness.rehearse.simulation.settling import MAX_PODS, Settler
+from harness.rehearse.simulation.settling import Settler
+from harness.rehearse.sizes import most_pods, pools_to_fit
 from harness.rehearse.stand_ins.naming import name_resources
 from harness.rehearse.steps.step import Step
 from harness.terminal import progress
@@ -48,19 +48,19 @@ class Rehearsal:
         self._judge = Judge(connection, self._settler, self._loader.store, report)
 
     def run(self, scenario: Scenario) -> None:
-        start, script, pools = scenario.start, scenario.script, scenario.pools
+        script, pools = scenario.script, scenario.pools
         bundles = scenario.bundles
         taints = [taint for pool in pools for taint in pool.taints]
         newer.convert(bundles, taints, self._connection.api.version[1], self._report)
         self._prepare(bundles)
         bundles_as_read = [replace(bundle, built_in=list(bundle.built_in)) for bundle in bundles]
-        sizes = most_pods(bundles, script)
-        self._report.workloads = len({manifest.ref for manifest in sizes})
+        self._report.workloads = len({manifest.ref for manifest in most_pods(bundles, script)})
         try:
             progress("Loading the starting state")
             with self._connection.recorder.step(START):
-                self._provide_nodes(scenario, pools, sizes)
-                self._start(start)
+                self._view.ballast = scenario.ballast
+                self._provide_nodes(scenario, pools)
+                self._start(scenario.start)
             for written, bundle in script:
                 step = self._choose(written, bundle)
                 progress(f"Playing {step}")
@@ -82,9 +82,17 @@ class Rehearsal:
             )
 
     def _start(self, bundle: Bundle) -> None:
+        callbacks = self._connection.callbacks or Callbacks()
+        if ballast := self._view.ballast:
+            callbacks.starts = copy.deepcopy(ballast.starts)
+            self._judge.learn(Bundle(ballast.manifests))
         self._judge.learn(bundle)
         self._loader.load(bundle, restoring=True)
         self._settle()
+        callbacks.starts = {}
+        if ballast:
+            ballast.check_start(self._view.pods_on)
+        self._report.played_pods = len(self._view.all("Pod"))
         self._judge.end()
 
     def _settle(self) -> None:
@@ -136,9 +144,7 @@ class Rehearsal:
             bundle.without(bundle.unplayed)
             adaptation.adapt(bundle, report)
 
-    def _provide_nodes(
-        self, scenario: Scenario, pools: Sequence[nodes.Pool], sizes: dict[Manifest, int]
-    ) -> None:
+    def _provide_nodes(self, scenario: Scenario, pools: Sequence[nodes.Pool]) -> None:
         if running := self._view.all("Node"):
             self._report.nodes = nodes.describe(running)
             return
@@ -149,21 +155,14 @@ class Rehearsal:
             if pools:
                 self._report.assume("--nodes is not used, since the input has Node objects.")
             return
-        bundles = scenario.bundles
-        if scenario.sized_for and not pools:
-            sharers = [each.copy() for each in scenario.sized_for]
-            bundles = [bundle for each in sharers for bundle in each.bundles]
-            newer.convert(bundles, [], self._connection.api.version[1], Report())
-            self._validate(bundles, Report())
-            sizes = {key: n for each in sharers for key, n in most_pods(each.bundles, each.script).items()}
-        limit_ranges = [manifest.body for bundle in bundles for manifest in bundle.of("LimitRange")]
-        workloads = [(manifest.body, size) for manifest, size in sizes.items()]
-        made = nodes.nodes_of(pools or fitting_pools(workloads, limit_ranges))
-        self._report.nodes = nodes.describe(made)
         if not pools:
-            self._report.assume(
-                "No nodes were given, so they are made to fit and capacity is never short. Use --nodes."
-            )
+            sharers = [each.copy() for each in scenario.sized_for]
+            if bundles := [bundle for each in sharers for bundle in each.bundles]:
+                newer.convert(bundles, [], self._connection.api.version[1], Report())
+                self._validate(bundles, Report())
+            pools = pools_to_fit(sharers or [scenario], self._report)
+        made = nodes.nodes_of(pools)
+        self._report.nodes = nodes.describe(made)
         self._loader.add_nodes(made)
 
     def _context(self, bundle: Bundle) -> StepContext:
@@ -179,29 +178,3 @@ class Rehearsal:
                 context._idle(str(absence))
         self._settle()
         self._judge.end()
-
-
-def most_pods(bundles: Sequence[Bundle], script: Script) -> dict[Manifest, int]:
-    """Each version of each workload that a user wrote, with the most pods that it may come to have."""
-    workloads = [manifest for bundle in bundles for manifest in bundle.of(*WORKLOADS)]
-    known = {manifest.ref for manifest in workloads}
-    written = [manifest for manifest in workloads if manifest.owner_ref not in known]
-    specs = [(each.ref, dig(each.spec, "jobTemplate", "spec") or each.spec) for each in written]
-    counts: list[tuple[Ref, Any]] = [
-        (ref, spec.get("replicas", spec.get("parallelism", 1))) for ref, spec in specs
-    ]
-    counts += [(ref, count) for step, _ in script for ref, count in step._replicas.items() if ref in known]
-    for bundle in bundles:
-        counts += [
-            (ref, ceiling if any(step._reaches_maximum(ref) for step, _ in script) else floor)
-            for ref, (floor, ceiling) in adaptation.autoscaler_bounds(bundle).items()
-            if ref in known
-        ]
-    most = dict(sorted(counts, key=lambda pair: pair[1]))
-    if sum(most.values()) > MAX_PODS:
-        largest = max(written, key=lambda manifest: most[manifest.ref])
-        raise largest.document.error(
-            f"a rehearsal can hold {MAX_PODS:,} pods, and this asks for {sum(most.values()):,}; "
-            f"{largest.ref} has the most"
-        )
-    return {manifest: most[manifest.ref] for manifest in written}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from harness.rehearse.inputs.manifest import Bundle
 from harness.rehearse.nodes import Pool
+from harness.rehearse.simulation.ballast import Ballast
 from harness.rehearse.steps.step import Step
 
 Script = Sequence[tuple[Step, Bundle]]  # each with the manifests at its paths
@@ -17,6 +18,7 @@ class Scenario:
     script: Script = ()
     pools: Sequence[Pool] = ()
     sized_for: Sequence["Scenario"] = ()  # whose workloads the default nodes fit, if not only its own
+    ballast: Ballast | None = None  # for what has been left out of it
 
     @property
     def bundles(self) -> list[Bundle]:

@@ -33,7 +33,8 @@ def test_the_files_that_are_named_exist():
     modules = [
         (line, name) for line in shell_lines() for name in re.findall(r"python -m (\w+\.\S+)", line.text)
     ]
-    named += [(line, name.replace(".", "/") + ".py") for line, name in modules]
+    paths = [(line, name.replace(".", "/")) for line, name in modules]
+    named += [(line, f"{path}{'/__main__' * (ROOT / path).is_dir()}.py") for line, path in paths]
 
     assert named
     assert [f"{line} {path}" for line, path in named if not (ROOT / path).exists()] == []

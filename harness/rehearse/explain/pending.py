@@ -136,6 +136,8 @@ def _lack_of_capacity(view: View, pods: list[Json], short: list[tuple[Json, Amou
     held = holders(
         view, residents, lambda other: view.requests(other).get(resource), resource, pod, ranked=True
     )
+    unplayed = view.ballast and any(view.ballast.on(name_of(node)).get(resource) for node, _ in short)
+    held = ", and by ".join(filter(None, [held, "workloads that were not played" * bool(unplayed)]))
     cause += f" The {resource} of {counted(len(short), 'usable node')} is held by {held}."
     every = {resource: amount * len(pods) for resource, amount in wanted.items()}
     fix = (
@@ -152,7 +154,7 @@ def _lack_of_capacity(view: View, pods: list[Json], short: list[tuple[Json, Amou
         cause += f" It has {rank(pod)}, with preemptionPolicy Never, so it preempts nobody."
         if any(map(is_placeholder, others)):
             fix = "let its PriorityClass preempt, since the placeholders hold that capacity for it"
-    elif others and (lowest := min(map(priority_of, others))) >= priority_of(pod):
+    elif others and not unplayed and (lowest := min(map(priority_of, others))) >= priority_of(pod):
         cause += f" It has {rank(pod)}, so it cannot preempt any of them."
         fix += f", or give it a PriorityClass above {lowest}" * (lowest < HIGHEST_USER_PRIORITY)
     return cause, fix

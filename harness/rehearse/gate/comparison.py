@@ -1,5 +1,6 @@
 """Which findings are the change's own."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -100,7 +101,9 @@ def _as_exposed(change: Change, renames: Mapping[str, str]) -> set[str]:
 
 
 def _exposures(bundle: Bundle) -> dict[str, object]:
-    budgets, autoscalers = bundle.of("PodDisruptionBudget"), bundle.of("HorizontalPodAutoscaler")
+    near: defaultdict[tuple[str, str], list[Manifest]] = defaultdict(list)
+    for each in bundle.built_in:
+        near[each.ref.namespace, each.kind].append(each)
     return {
         str((workload.maker or workload).ref): (
             workload.spec.get("replicas"),
@@ -109,15 +112,13 @@ def _exposures(bundle: Bundle) -> dict[str, object]:
             [dig(each, "resources", "requests") for each in containers_in(workload.body)],
             [
                 (each.spec.get("minAvailable"), each.spec.get("maxUnavailable"))
-                for each in budgets
-                if each.ref.namespace == workload.ref.namespace
-                and selects(each.spec.get("selector"), template_labels(workload.body))
+                for each in near[workload.ref.namespace, "PodDisruptionBudget"]
+                if selects(each.spec.get("selector"), template_labels(workload.body))
             ],
             [
                 each.spec.get("minReplicas")
-                for each in autoscalers
-                if each.ref.namespace == workload.ref.namespace
-                and dig(each.spec, "scaleTargetRef", "name") == workload.ref.name
+                for each in near[workload.ref.namespace, "HorizontalPodAutoscaler"]
+                if dig(each.spec, "scaleTargetRef", "name") == workload.ref.name
             ],
         )
         for workload in bundle.of(*WORKLOADS)

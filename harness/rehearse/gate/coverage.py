@@ -218,7 +218,13 @@ def describe_state(report: Report, bundles: Sequence[Bundle], changed: set[str])
     if kinds:
         played = listed((counted(number, kind) for kind, number in sorted(kinds.items())), most=_MOST)
         steps = "" if report.steps else " No step was played, so no rollout or drain beyond that."
-        report.covered.append(f"Played: {played}.{steps}")
+        report.covered.append(f"Played{' or ballast' * bool(report.ballast_pods)}: {played}.{steps}")
+    if report.ballast_pods:
+        report.covered.append(
+            f"Of {report.played_pods + report.ballast_pods:,} pods, {report.played_pods:,} were played. "
+            f"The other {report.ballast_pods:,} were ballast: they held their room, and a workload like "
+            "theirs was played for them. --exact plays them all."
+        )
     unplayed = {
         str(each.ref): _why_unplayed(each)
         for bundle in bundles

@@ -15,7 +15,7 @@ from harness.rehearse.gate.change import Change
 from harness.rehearse.inputs.adaptation import autoscaler_bounds
 from harness.rehearse.inputs.manifest import SCALABLE, WORKLOADS, Manifest
 from harness.rehearse.stand_ins.inert import may_affect_pods, may_provide, owned_secret
-from harness.rehearse.steps.step import Step
+from harness.rehearse.steps.step import Step, Touches
 from harness.wording import listed
 
 _HOOK = ("helm.sh/hook", "argocd.argoproj.io/hook")
@@ -46,6 +46,10 @@ class Sync(Step):
 
     def __str__(self) -> str:
         return SYNC
+
+    def _touches(self) -> Touches:
+        renamed = filter(None, self._others.values())
+        return Touches({*self._applied, *self._removed, *self._lost_secrets, *renamed}, applies=False)
 
     def play(self, context: StepContext) -> None:
         judge, store = context._judge, context._loader.store

@@ -17,7 +17,7 @@ from harness.rehearse.inputs import encrypted
 from harness.rehearse.inputs.kinds import group_of, is_custom, meant_version
 from harness.rehearse.inputs.manifest import Bundle, Manifest, template_of
 
-MAX_OBJECTS = 50_000
+MAX_OBJECTS = 100_000
 SNAPSHOT = {"apiVersion": "kube-harness/v1", "kind": "Snapshot"}
 
 _LONGEST_PREFIX = 58  # of a generated name; the API server cuts it there too

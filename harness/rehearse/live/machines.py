@@ -24,8 +24,8 @@ from harness.rehearse.inputs.manifest import template_of
 from harness.rehearse.live.adaptation import IN_USE
 from harness.rehearse.node_sizing import demand_of, fitting_pools
 from harness.rehearse.nodes import DISK, Pool, nodes_of
-from harness.rehearse.rehearsal import most_pods
 from harness.rehearse.scenario import Scenario
+from harness.rehearse.sizes import most_pods
 from harness.rehearse.steps.upgrade import Upgrade
 from harness.wording import counted, size
 

@@ -8,7 +8,7 @@ from harness.findings import START
 from harness.kube.objects import dig
 from harness.rehearse import kinds, nodes
 from harness.rehearse.findings import Report
-from harness.rehearse.inputs.manifest import Bundle, Manifest
+from harness.rehearse.inputs.manifest import Bundle
 from harness.rehearse.live.adaptation import blank_encrypted, make_runnable
 from harness.rehearse.live.harms import explain_harms
 from harness.rehearse.live.kubelets import LiveKubelets
@@ -79,9 +79,7 @@ class LiveRehearsal(Rehearsal):
         for bundle in bundles:
             make_runnable(bundle, self._images, report, confined=confined)
 
-    def _provide_nodes(
-        self, scenario: Scenario, pools: Sequence[nodes.Pool], sizes: dict[Manifest, int]
-    ) -> None:
+    def _provide_nodes(self, scenario: Scenario, pools: Sequence[nodes.Pool]) -> None:
         self._report.nodes = nodes.describe(self._machines.nodes)
         if not pools:
             self._report.assume("No nodes were given, so they are made to fit this machine. Use --nodes.")

@@ -37,9 +37,9 @@ from harness.rehearse.live.view import LiveView
 from harness.rehearse.live_options import Target
 from harness.rehearse.plan import RehearsalPlan
 from harness.rehearse.playing import Stage
+from harness.rehearse.reach.reducing import Reach
 from harness.rehearse.reading import Inputs
 from harness.rehearse.rehearsal import Rehearsal
-from harness.rehearse.scenario import Scenario
 from harness.rehearse.simulation.connection import KINDS, Connection
 from harness.rehearse.steps.cronjob import CronJob
 from harness.rehearse.steps.upgrade import Upgrade
@@ -56,8 +56,9 @@ class LiveStage(Stage):
         self._images = images
 
     def _play_once(
-        self, scenario: Scenario, report: Report, history: Path, seed: int, choices: list[int]
+        self, reach: Reach, report: Report, history: Path, seed: int, choices: list[int]
     ) -> Rehearsal:
+        scenario = reach.whole
         machines = plan_machines(scenario, host_of(self._provider))
         censor = Censor(each for bundle in scenario.bundles for each in bundle.of("Secret"))
         with self._cluster(machines) as cluster, closing(Api(cluster.kubeconfig, cluster.context)) as api:

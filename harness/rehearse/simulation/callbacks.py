@@ -35,6 +35,8 @@ class Callbacks:
     passed: set[str] = field(default_factory=set)  # pods that the scheduler goes on to bind
     may_create: frozenset[str] = frozenset()  # controllers, by uid
     has_quota: Callable[[str], bool] = lambda _: False
+    starts: dict[str, list[str]] = field(default_factory=dict)  # among ballast: nodes still due, by family
+    _sent: dict[str, str] = field(default_factory=dict)  # to one of those, by uid
 
     def start_afresh(self, seed: int) -> None:
         vars(self).update(vars(Callbacks(seed)))
@@ -44,7 +46,10 @@ class Callbacks:
         pod, fitting = question["Pod"], question["NodeNames"]
         if uid_of(pod) in self.may_bind or dig(pod, "status", "nominatedNodeName"):
             self.passed.add(uid_of(pod))
-            return {"NodeNames": fitting}
+            if (due := self.starts.get(family_of(pod))) and uid_of(pod) not in self._sent:
+                self._sent[uid_of(pod)] = due.pop(0)
+            node = self._sent.get(uid_of(pod))
+            return {"NodeNames": [node] if node in fitting else fitting}
         self.passed.discard(uid_of(pod))
         # On every node, or it would preempt on one where it does not fit.
         barred = dict.fromkeys([*fitting, *self.nodes], NOT_ITS_TURN)

@@ -1,5 +1,6 @@
 """Writing to the cluster, and reading on until the view shows something."""
 
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -14,6 +15,8 @@ from harness.kube import Api, ApiError, Json
 from harness.kube.transport import ignoring
 from harness.rehearse.simulation.callbacks import Callbacks
 from harness.rehearse.simulation.view import View
+from harness.terminal import progress
+from harness.wording import counted
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,6 +32,7 @@ KINDS = (
 )
 TIMEOUT_SECONDS = 90
 _WRITERS = 8
+_PROGRESS_SECONDS = 15
 
 
 class Connection:
@@ -45,6 +49,7 @@ class Connection:
         self.recorder = recorder
         self.view = view or View(api.version)
         self._cursor = cursor
+        self._spoke = time.monotonic()
         for kind in KINDS:
             for obj in cursor.state.all(kind):
                 self.view.apply(Record(0, "listed", kind, obj))
@@ -54,6 +59,9 @@ class Connection:
 
     def read(self, seconds: float = 0) -> bool:
         """Bring the view up to date, waiting so long for news. True if there was any."""
+        if time.monotonic() - self._spoke > _PROGRESS_SECONDS:
+            self._spoke, placed = time.monotonic(), sum(map(len, self.view.pods_on.values()))
+            progress(f"  {counted(placed, 'pod')} placed, {len(self.view.unbound):,} waiting")
         self._cursor.wait(seconds)
         return bool(list(self._cursor.advance()))
 

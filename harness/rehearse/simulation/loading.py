@@ -14,12 +14,14 @@ from harness.rehearse.inputs import mutating
 from harness.rehearse.inputs.adaptation import autoscaler_bounds
 from harness.rehearse.inputs.manifest import SCALABLE, WORKLOADS, Bundle, Manifest, template_of
 from harness.rehearse.nodes import node_from
-from harness.rehearse.simulation.barriers import Barriers, exempting_barriers
+from harness.rehearse.simulation.ballast import Ballast
+from harness.rehearse.simulation.barriers import Barriers, exempting_barriers, priority_class
 from harness.rehearse.simulation.connection import Connection
 from harness.rehearse.simulation.queueing import ease_of
 from harness.rehearse.simulation.restoring import Restorer, take_running_pods
 from harness.rehearse.simulation.settling import Settler
 from harness.rehearse.simulation.store import Store
+from harness.rehearse.simulation.view import OWN
 
 _COUNTED_BY_QUOTAS = ("ConfigMap", "Secret", "Service", "PersistentVolumeClaim")
 _WAVES_PER_PRIORITY = 8
@@ -35,6 +37,8 @@ class Loader:
         self._report = report
 
     def add_nodes(self, nodes: Sequence[Json]) -> None:
+        if self._view.ballast:
+            nodes = list(map(self._view.ballast.with_fewer_pods, nodes))
         try:
             self._connection.each(self._connection.create, nodes)
         except ApiError as error:
@@ -43,6 +47,8 @@ class Loader:
     def load(self, bundle: Bundle, *, restoring: bool) -> None:
         """With `restoring`, pods that were dumped from a cluster return to their nodes."""
         self._load_machines(bundle)
+        if restoring and self._view.ballast:
+            self._load_ballast(self._view.ballast)
         for manifest in bundle.withdrawn:
             self._withdraw(manifest)
         nodes = set(map(name_of, self._view.all("Node"))) if restoring else set()
@@ -60,7 +66,8 @@ class Loader:
         if running:
             restorer.controllers(bundle, running)
         self._settler.queues.hardest_first = True
-        for wave in self._waves(bundle.of(*WORKLOADS)):
+        classes, queued = self._view.all("PriorityClass"), bool(self._connection.callbacks)
+        for wave in waves(bundle.of(*WORKLOADS), classes, queued=queued):
             for manifest in wave:
                 self.store.put(manifest)
             if restoring and any(manifest.kind == "StatefulSet" for manifest in wave):
@@ -68,6 +75,13 @@ class Loader:
             else:
                 self._settler.await_controllers()
         self._settler.queues.hardest_first = False
+
+    def _load_ballast(self, ballast: Ballast) -> None:
+        for number, priority in enumerate(ballast.priorities):
+            self._connection.create(priority_class(f"{OWN}-ballast-{number}", priority))
+        self._barriers.priority_classes()
+        self._connection.each(self._connection.create, ballast.pods(OWN))
+        self._barriers.scheduler()
 
     def _withdraw(self, manifest: Manifest) -> None:
         """What an operator no longer makes."""
@@ -151,31 +165,27 @@ class Loader:
             if ref.kind in SCALABLE and (workload := self._view.get(ref)):
                 self._connection.patch(workload, {"spec": {"replicas": self.store.replicas(ref, None)}})
 
-    def _waves(self, workloads: list[Manifest]) -> Iterator[list[Manifest]]:
-        """DaemonSets, then by priority and the hardest to place first, so that order causes no finding."""
-        classes = self._view.all("PriorityClass")
 
-        def rank(manifest: Manifest) -> tuple[bool, int]:
-            found = class_for(template_of(manifest.body)["spec"], classes)
-            return manifest.kind != "DaemonSet", -(found["value"] if found else 0)
+def waves(workloads: list[Manifest], classes: Sequence[Json], *, queued: bool) -> Iterator[list[Manifest]]:
+    """DaemonSets, then by priority and the hardest to place first, so that order causes no finding."""
 
-        def ease(manifest: Manifest) -> tuple[object, ...]:
-            return ease_of(template_of(manifest.body)["spec"])
+    def rank(manifest: Manifest) -> tuple[bool, int]:
+        found = class_for(template_of(manifest.body)["spec"], classes)
+        return manifest.kind != "DaemonSet", -(found["value"] if found else 0)
 
-        for _, tier in groupby(
-            sorted(workloads, key=lambda each: (rank(each), ease(each), each.ref)), key=rank
-        ):
-            members = list(tier)
-            if not self._connection.callbacks:  # no queue keeps the order within a wave
-                size = math.ceil(len(members) / _WAVES_PER_PRIORITY)
-                yield from (members[start : start + size] for start in range(0, len(members), size))
-                continue
-            wave: list[Manifest] = []
-            for _, equals in groupby(members, key=ease):
-                wave += equals
-                if any(
-                    each.kind in ("StatefulSet", "Pod") for each in wave
-                ):  # their pods keep no queue's order
-                    yield wave
-                    wave = []
-            yield wave
+    def ease(manifest: Manifest) -> tuple[object, ...]:
+        return ease_of(template_of(manifest.body)["spec"])
+
+    for _, tier in groupby(sorted(workloads, key=lambda each: (rank(each), ease(each), each.ref)), key=rank):
+        members = list(tier)
+        if not queued:  # no queue keeps the order within a wave
+            size = math.ceil(len(members) / _WAVES_PER_PRIORITY)
+            yield from (members[start : start + size] for start in range(0, len(members), size))
+            continue
+        wave: list[Manifest] = []
+        for _, equals in groupby(members, key=ease):
+            wave += equals
+            if any(each.kind in ("StatefulSet", "Pod") for each in wave):  # their pods keep no queue's order
+                yield wave
+                wave = []
+        yield wave

@@ -11,13 +11,22 @@ from harness.rehearse.simulation.barriers import namespace_named, service_accoun
 from harness.rehearse.simulation.connection import Connection
 from harness.wording import listed
 
+UNDEFINED_NAMESPACES = "Namespaces that the input does not define"
+
 _IN_EVERY_CLUSTER = ("default", "kube-system", "kube-public", "kube-node-lease")
+
+
+def namespaces_in(bundles: Sequence[Bundle], report: Report) -> dict[str, Manifest]:
+    """Each with its own manifest, or else one that uses it."""
+    users = {manifest.ref.namespace: manifest for bundle in bundles for manifest in bundle.built_in}
+    written = {manifest.ref.name: manifest for bundle in bundles for manifest in bundle.of("Namespace")}
+    if missing := sorted(users.keys() - {"", *written, *_IN_EVERY_CLUSTER}):
+        report.assume(f"{UNDEFINED_NAMESPACES} have no labels or policies: {listed(missing)}.")
+    return {name: manifest for name, manifest in (users | written).items() if name}
 
 
 def create_namespaces(connection: Connection, bundles: Sequence[Bundle], report: Report) -> None:
     """All of them, bare, since even a dry run needs its namespace. Their labels come with their step."""
-    users = {manifest.ref.namespace: manifest for bundle in bundles for manifest in bundle.built_in}
-    written = {manifest.ref.name: manifest for bundle in bundles for manifest in bundle.of("Namespace")}
 
     def create(name: str, manifest: Manifest) -> None:
         try:
@@ -26,11 +35,7 @@ def create_namespaces(connection: Connection, bundles: Sequence[Bundle], report:
             raise located(manifest, error) from None
         connection.create_unless_there(service_account(name, "default"))
 
-    connection.each(lambda pair: create(*pair), [pair for pair in (users | written).items() if pair[0]])
-    if missing := sorted(users.keys() - {"", *written, *_IN_EVERY_CLUSTER}):
-        report.assume(
-            f"Namespaces that the input does not define have no labels or policies: {listed(missing)}."
-        )
+    connection.each(lambda pair: create(*pair), namespaces_in(bundles, report).items())
 
 
 def create_prerequisites(connection: Connection, bundles: Sequence[Bundle], report: Report) -> None:

@@ -4,7 +4,7 @@ import copy
 
 from harness.kube import Json
 
-_WEIGHTS = {
+WEIGHTS = {
     "TaintToleration": 3,
     "NodeAffinity": 2,
     "NodeResourcesFit": 1,
@@ -34,9 +34,7 @@ def _scaled(profile: Json) -> Json:
     enabled = everywhere.setdefault("enabled", [])
     named = {each["name"] for each in (*enabled, *everywhere.get("disabled", ()))}
     if "*" not in named:
-        enabled += [
-            {"name": name, "weight": weight} for name, weight in _WEIGHTS.items() if name not in named
-        ]
+        enabled += [{"name": name, "weight": weight} for name, weight in WEIGHTS.items() if name not in named]
     for plugin in (*enabled, *plugins.get("score", {}).get("enabled", ())):
         plugin["weight"] = (plugin.get("weight") or 1) * _SCALE
     settings = profile.setdefault("pluginConfig", [])

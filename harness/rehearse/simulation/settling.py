@@ -20,7 +20,7 @@ from harness.rehearse.simulation.queueing import Queues, awaits_volume
 from harness.rehearse.simulation.survey import plainly_fits
 from harness.rehearse.simulation.volumes import Volumes
 
-MAX_PODS = 20_000
+MAX_PLAYED = 20_000
 
 _NUDGE = "kube-harness.test/nudge"
 _FIRST_PAUSE_SECONDS = 0.1
@@ -115,8 +115,8 @@ class Settler:
 
     def _check_timeout(self, began: float, wait: Wait) -> None:
         pods, waited = self._pod_count(), time.monotonic() - began
-        if pods > 2 * MAX_PODS:
-            raise Inconclusive(f"the controllers have made more than {2 * MAX_PODS:,} pods")
+        if pods > 2 * MAX_PLAYED:
+            raise Inconclusive(f"the controllers have made more than {2 * MAX_PLAYED:,} pods")
         if waited > (limit := scaled(TIMEOUT_SECONDS + _SECONDS_PER_POD * pods)):
             raise Inconclusive(f"gave up after {limit:.0f}s of waiting for {wait.what}")
 

@@ -9,9 +9,11 @@ from harness.history import Record
 from harness.history.indexed import BUDGET, IndexedState
 from harness.kube.objects import Json, Ref, dig, is_terminating, labels_of, namespace_of, revision_of, uid_of
 from harness.kube.placement import daemon_node
-from harness.kube.pods import is_ready, node_of, preemption_nominee, stem_of
+from harness.kube.pods import is_ready, node_of, preemption_nominee, stem_of, total
+from harness.kube.quantity import Amounts
 from harness.kube.resources import CONTROLLERS
 from harness.model.quota import is_about_pods
+from harness.rehearse.simulation.ballast import Ballast
 
 OWN = "kube-harness-rehearsal"  # the namespace, and the start of the names, of the harness's own objects
 
@@ -48,6 +50,7 @@ class View(IndexedState):
     def __init__(self, version: tuple[int, int]) -> None:
         super().__init__()
         self.version = version
+        self.ballast: Ballast | None = None
         self.changes = 0  # to anything but nodes
         self.node_changes = 0  # that matter to the scheduler
         self.limiting_pods: set[str] = set()  # namespaces that have had a quota on pods
@@ -63,6 +66,10 @@ class View(IndexedState):
 
     def all(self, kind: str, namespace: str | None = None, *, deleted_too: bool = False) -> list[Json]:
         return [obj for obj in super().all(kind, namespace, deleted_too=deleted_too) if not is_own(obj)]
+
+    def requested_on(self, node: str) -> Amounts:
+        played = super().requested_on(node)
+        return total([played, self.ballast.on(node)]) if self.ballast else played
 
     def put_in_order(self) -> None:
         """Replace the order in which things happened to arrive. Call it when the cluster is at rest."""
@@ -125,6 +132,8 @@ class View(IndexedState):
         if (workload := Ref.of(self.workload(obj))).kind in _TO_CHECK:
             self.unchecked[workload] = None
         if ref.kind == "Pod":
+            if self.ballast:
+                self.ballast.check(obj)
             if stem_of(obj) != ref.name:
                 self.random_names.add(ref.name)
             if dig(obj, "status", "nominatedNodeName") and preemption_nominee(obj):

@@ -1,6 +1,6 @@
 from typing import TYPE_CHECKING
 
-from harness.rehearse.steps.step import Step
+from harness.rehearse.steps.step import Step, Touches
 
 if TYPE_CHECKING:
     from harness.rehearse.context import StepContext
@@ -14,6 +14,9 @@ class Apply(Step):
     def __init__(self, argument: str) -> None:
         super().__init__(argument)
         self._paths = [argument]
+
+    def _touches(self) -> Touches:
+        return Touches()
 
     def play(self, context: "StepContext") -> None:
         context._apply()

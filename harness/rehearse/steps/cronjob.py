@@ -2,7 +2,7 @@ import re
 from typing import TYPE_CHECKING
 
 from harness.errors import HarnessError
-from harness.rehearse.steps.step import ALL, Step
+from harness.rehearse.steps.step import ALL, Step, Touches
 
 if TYPE_CHECKING:
     from harness.rehearse.context import StepContext
@@ -19,6 +19,9 @@ class CronJob(Step):
         if not named and argument != ALL:
             raise HarnessError("write NS/NAME, such as data/backup, or all")
         self.target = named and (named[1], named[2])
+
+    def _touches(self) -> Touches:
+        return Touches(fires=True)
 
     def play(self, context: "StepContext") -> None:
         from harness.rehearse.effects.cron_jobs import fire

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 from harness.errors import HarnessError
 from harness.kube.nodes import ZONE, is_unreachable, zone_of
 from harness.kube.objects import name_of
-from harness.rehearse.steps.step import EACH, Step
+from harness.rehearse.steps.step import EACH, Step, Sweep, Touches
 from harness.wording import listed
 
 if TYPE_CHECKING:
@@ -18,8 +18,11 @@ class FailZone(Step):
 
     def _alternatives(self, context: "StepContext") -> Sequence[Step]:
         nodes = context.all("Node") if self.argument == EACH else ()
-        zones = {zone_of(node) for node in nodes if not is_unreachable(node)}
-        return [FailZone(zone) for zone in sorted(zones) if zone]
+        running = [node for node in nodes if zone_of(node) and not is_unreachable(node)]
+        return list(map(FailZone, sorted(context._to_fail(running, zone_of))))
+
+    def _touches(self) -> Touches:
+        return Touches(sweep=Sweep.ZONES)
 
     def play(self, context: "StepContext") -> None:
         from harness.rehearse.effects.node_failure import fail_nodes

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 from harness.kube.objects import Ref, dig
 from harness.rehearse.inputs.manifest import ROLLING
-from harness.rehearse.steps.step import ALL, Step, parse_workload
+from harness.rehearse.steps.step import ALL, Step, Sweep, Touches, parse_workload
 
 if TYPE_CHECKING:
     from harness.rehearse.context import StepContext
@@ -18,6 +18,9 @@ class Rollout(Step):
     def __init__(self, argument: str) -> None:
         super().__init__(argument)
         self.target = None if argument == ALL else parse_workload(argument, ROLLING)
+
+    def _touches(self) -> Touches:
+        return Touches([self.target]) if self.target else Touches(sweep=Sweep.ROLLOUT)
 
     def play(self, context: "StepContext") -> None:
         if self.target and self.target.kind not in ROLLING:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 from harness.errors import HarnessError
 from harness.kube.objects import Ref
 from harness.rehearse.inputs.manifest import SCALABLE
-from harness.rehearse.steps.step import ALL, Step, parse_workload
+from harness.rehearse.steps.step import ALL, Step, Sweep, Touches, parse_workload
 
 if TYPE_CHECKING:
     from harness.rehearse.context import StepContext
@@ -29,6 +29,9 @@ class Scale(Step):
     def _reaches_maximum(self, workload: Ref) -> bool:
         may_be_made = self.target and self.target.kind not in SCALABLE
         return not self._replicas and bool(may_be_made or self.target in (None, workload))
+
+    def _touches(self) -> Touches:
+        return Touches([self.target]) if self.target else Touches(sweep=Sweep.SCALE)
 
     def play(self, context: "StepContext") -> None:
         if not self.target:

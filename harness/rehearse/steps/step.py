@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Collection, Mapping, Sequence
+from enum import Enum, auto
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from harness.errors import HarnessError
 from harness.kube.objects import Ref
@@ -23,6 +24,26 @@ _SHORT_NAMES = {
     "rs": "ReplicaSet",
     "rc": "ReplicationController",
 }
+
+
+class Sweep(Enum):
+    """What a step does to every workload."""
+
+    ROLLOUT = auto()
+    SCALE = auto()
+    DRAIN = auto()
+    ZONES = auto()  # it fails the zone that it names, or each
+    NODES = auto()  # it fails each node
+
+
+class Touches(NamedTuple):
+    """All that a step acts on."""
+
+    objects: Collection[Ref] = ()
+    applies: bool = True  # every manifest of its bundle too
+    node: str = ""  # which loses its pods
+    sweep: Sweep | None = None
+    fires: bool = False  # CronJobs
 
 
 class Step(ABC):
@@ -45,6 +66,10 @@ class Step(ABC):
     def _alternatives(self, context: StepContext) -> Sequence[Step]:
         """Steps to play in its place, each from the same state, with the later steps after each."""
         return ()
+
+    def _touches(self) -> Touches | None:
+        """None if that cannot be told. No pod is then ballast."""
+        return None
 
     def _reaches_maximum(self, workload: Ref) -> bool:
         """Whether default nodes must fit it at its autoscaler's maximum."""

@@ -1,0 +1,1 @@
+"""Which part of a large input has to be played. The rest is ballast."""
