@@ -56,6 +56,13 @@ def test_life_cycles(events, verdict):
     assert verdicts(ArmadaLifeCycles, notes("a1", f"submitted queued {events}")) == [verdict]
 
 
+@pytest.mark.parametrize(("before", "verdict"), [("leased preempted", "passed"), ("leased", "failed")])
+def test_a_failure_that_blames_a_preemption_follows_one(before, verdict):
+    events = notes("a1", f"submitted queued {before}"), notes("a1", "failed", preemption=True)
+
+    assert verdicts(ArmadaLifeCycles, *events) == [verdict]
+
+
 @pytest.mark.parametrize(
     ("preemptible", "verdict"), [(True, "passed"), (False, "failed"), (None, "inconclusive")]
 )

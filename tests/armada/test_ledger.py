@@ -1,9 +1,11 @@
 """Life cycles in the bundled scheduler that need no pod."""
 
 import pytest
-from armada_client.armada import event_pb2, submit_pb2
+from armada_client.armada import event_pb2, job_pb2, submit_pb2
 
-from harness.subjects.armada.scheduler.pods import failure_of
+from harness.subjects.armada.client.notes import note_of
+from harness.subjects.armada.client.target import Target
+from harness.subjects.armada.scheduler.pods import failure_of, hopeless_wait
 from harness.subjects.armada.wire import to_json
 from tests.armada.paper import container, gang, item, node
 
@@ -118,3 +120,55 @@ def test_a_failure_names_the_container():
     failure = failure_of({"status": {"containerStatuses": [{"name": "main", "state": {"terminated": end}}]}})
     assert failure["reason"] == "Container main failed with exit code 137 because OOMKilled: {braces}"
     assert failure["cause"] == "OOM"
+
+
+@pytest.mark.parametrize(
+    ("code", "reason", "category"),
+    [(137, "OOMKilled", "oom"), (1, "Error", "user_error"), (3, "Error", "uncategorized")],
+)
+def test_a_failure_has_a_category(code, reason, category):
+    status = {"name": "main", "state": {"terminated": {"exitCode": code, "reason": reason}}}
+
+    assert failure_of({"status": {"containerStatuses": [status]}})["failure_category"] == category
+
+
+def test_an_image_that_cannot_be_pulled_is_given_ninety_seconds():
+    waiting = {"reason": "ErrImagePull", "message": "failed to pull and unpack image"}
+    pod = {"status": {"containerStatuses": [{"state": {"waiting": waiting}}]}}
+
+    assert hopeless_wait(pod, 89) is None
+    assert hopeless_wait(pod, 91) == "ErrImagePull: failed to pull and unpack image"
+
+
+def test_a_queue_is_active_while_a_job_of_it_holds_a_lease(paper):
+    def active():
+        answer = paper.client.call(
+            paper.client.stubs.job_stub.GetActiveQueues, job_pb2.GetActiveQueuesRequest()
+        )
+        return {pool: list(found.queues) for pool, found in answer.active_queues_by_pool.items()}
+
+    (job,) = paper.submit(item())
+    assert active() == {}
+    paper.round(node("n"))
+    assert active() == {"default": ["q"]}
+    paper.client.cancel("q", "set", job)
+    assert active() == {}
+
+
+def test_a_deleted_queue_starts_nothing(paper):
+    (job,) = paper.submit(item())
+    paper.client.delete_queue("q")
+
+    paper.round(node("n"))
+
+    assert paper.ledger.entries[job].state == "QUEUED"
+
+
+def test_the_note_of_a_failure_says_whether_it_blames_a_preemption(paper):
+    victim, oversized = paper.submit(item(PREEMPTIBLE), item({"containers": [container({"cpu": "99"})]}))
+    paper.round(node("n"))
+    paper.client.preempt("q", "set", [victim])
+
+    notes = [note_of("failed", paper.last(job), Target(url=paper.url)) for job in (victim, oversized)]
+
+    assert [note["preemption"] for note in notes] == [True, False]

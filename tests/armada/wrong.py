@@ -7,17 +7,17 @@ from harness.cli.main import main
 from harness.subjects.armada.scheduler.round import schedule
 
 
-def preempts_the_non_preemptible(nodes, queues, jobs):
+def preempts_the_non_preemptible(nodes, queues, jobs, _protected):
     softened = [replace(job, priority_class=replace(job.priority_class, preemptible=True)) for job in jobs]
     return schedule(nodes, queues, softened)
 
 
-def ignores_fair_share(nodes, queues, jobs):
+def ignores_fair_share(nodes, queues, jobs, _protected):
     """First come, first served."""
     return schedule(nodes, queues, [replace(job, queue=min(queues)) for job in jobs])
 
 
-def robs_the_modest(nodes, queues, jobs):
+def robs_the_modest(nodes, queues, jobs, _protected):
     """The first queue by name has next to no share."""
     first = min(job.queue for job in jobs) if jobs else None
     skewed = {
@@ -26,7 +26,7 @@ def robs_the_modest(nodes, queues, jobs):
     return schedule(nodes, skewed, jobs)
 
 
-def splits_gangs(nodes, queues, jobs):
+def splits_gangs(nodes, queues, jobs, _protected):
     return schedule(nodes, queues, [replace(job, gang=None) for job in jobs])
 
 

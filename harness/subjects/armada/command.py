@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from fractions import Fraction
 from pathlib import Path
 
 from harness.errors import HarnessError
@@ -62,6 +63,7 @@ def _serve(options: argparse.Namespace) -> None:
             **{name: PriorityClass(name, *rest) for name, *rest in options.classes},
         },
         class_override=None if options.keep_class else options.class_override,
+        protected_fraction=Fraction(str(options.protected_fraction)),
         round_seconds=options.round_seconds,
         queue_cache_seconds=options.queue_cache_seconds,
         administrator=_read(options.credentials),
@@ -133,6 +135,13 @@ def _add_serve(parser: argparse.ArgumentParser) -> None:
     add("--kubeconfig", type=Path, required=True, metavar="FILE", help="the cluster to run pods on")
     add("--context", help="of that kubeconfig")
     add("--port", type=_port, default=_PORT, help="on 127.0.0.1; 0 picks a free one (default: %(default)s)")
+    add(
+        "--protected-fraction",
+        type=_number(0),
+        default=1,
+        metavar="N",
+        help="as protectedFractionOfFairShare; the suite and the checkers expect the default, 1",
+    )
     add("--round-seconds", type=_number(0), default=0.1, metavar="S", help="Armada's own is 10")
     add(
         "--queue-cache-seconds",
@@ -149,7 +158,12 @@ def _add_serve(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="NAME=PRIORITY[,preemptible]",
     )
-    add("--credentials", type=Path, metavar="FILE", help="require these of callers")
+    add(
+        "--credentials",
+        type=Path,
+        metavar="FILE",
+        help="require these of callers, or any local user can run pods",
+    )
     add("--guest-credentials", type=Path, metavar="FILE", help="a user who has only what queues grant")
     override = parser.add_mutually_exclusive_group().add_argument
     override(

@@ -1,8 +1,4 @@
-"""Armada's jobs, each by itself: the order of their events, and who may be a victim.
-
-An `armada` note has `event` and `queue`. For a job's event it also has `job` and `time`, the server's clock.
-docs/how-to/armada.md lists the other fields.
-"""
+"""Armada's jobs, each by itself: the order of their events, and who may be a victim."""
 
 from collections import defaultdict
 
@@ -53,6 +49,8 @@ class ArmadaLifeCycles(Checker):
         else:
             self.inconclusive(now.at, f"job {job} had an event that is not understood: {event}")
             return
+        if record.body.get("preemption") and state != "preempted":
+            after, event = "illegal", "failed by a preemption"
         events.append(event)
         self._states[job] = after
         if after == "preempted":

@@ -1,4 +1,8 @@
-"""A job event as the history keeps it: what checkers need, and no command or environment."""
+"""A job event as the history keeps it: what checkers need, and no command or environment.
+
+Every note has `event` and `queue`. A job's event adds `job` and `time`, by the server's clock. The event
+`queue` gives `factor`, `target` and `lag`, the seconds by which the scheduler's view may be stale.
+"""
 
 from typing import Any
 
@@ -23,7 +27,9 @@ def note_of(kind: str, event: Any, target: Target) -> Json:
         return note | {"node": event.node_name}
     if kind == "preempted":
         return note | {"reason": event.reason}
-    return note  # a failure's reason may quote the container's output
+    if kind == "failed":  # its reason may quote the container's output
+        return note | {"preemption": event.reason.startswith("Preempted by ")}
+    return note
 
 
 def _submission(job: Any, target: Target) -> Json:

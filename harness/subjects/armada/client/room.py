@@ -21,6 +21,7 @@ _MIB = 2**20
 _LEAST_CHARGE = parse_amounts({"cpu": "1", "memory": "200Mi"})  # what Armada keeps for a node's other pods
 _SMALLEST_SLOT = parse_amounts({"cpu": "20m", "memory": "16Mi"})
 _MOST_CPU = Fraction(1, 2)
+_CPU_STEP = Fraction(1, 10)  # Armada rounds a node's free CPU down to this before it looks for room
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ def room_on(cluster: Cluster, slots: int) -> Room:
     cluster.require(Capability.CLUSTER_WIDE)
     node = cluster.node()
     offer = _left_on(cluster, node, least_charge=_LEAST_CHARGE)
-    cpu, memory = min(offer["cpu"] / (slots + 1), _MOST_CPU), offer["memory"] / (slots + Fraction(1, 2))
+    cpu = min((offer["cpu"] - _CPU_STEP) / (slots + 1), _MOST_CPU)
+    memory = offer["memory"] / (slots + Fraction(1, 2))
     if cpu < _SMALLEST_SLOT["cpu"] or memory < _SMALLEST_SLOT["memory"]:
         left = f"{float(offer['cpu']):g} CPUs and {mebibytes(offer['memory'])}"
         raise Unsupported(f"{name_of(node)} leaves Armada {left}, too little for {slots} jobs")

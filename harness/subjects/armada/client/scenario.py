@@ -7,16 +7,20 @@ from typing import Any
 from armada_client.armada import job_pb2, submit_pb2
 
 from harness.cluster import Cluster, Namespace
+from harness.errors import SetupFailed
 from harness.expect import Expect
 from harness.expect.failure import ExpectationFailed
-from harness.kube.objects import Json
+from harness.kube.objects import Json, name_of
+from harness.polling import Pace, poll
 from harness.subjects.armada.client.conditions import ended, reach
 from harness.subjects.armada.client.connection import Connection, Refused
 from harness.subjects.armada.client.jobs import Job, job
 from harness.subjects.armada.client.notes import TOPIC
 from harness.subjects.armada.client.queue import JOB_SET, Queue
 from harness.subjects.armada.client.room import Room, fill_other_nodes, room_on
-from harness.subjects.armada.client.target import PREEMPTIBLE, Target
+from harness.subjects.armada.client.target import DEFAULT, PREEMPTIBLE, Target
+
+_NODE_LAG = Pace(90, 2, 5)
 
 # It fits any gap, comes last in its queue and never gets a container, so it changes no decision.
 _WITNESS = job(
@@ -55,7 +59,26 @@ class Armada:
 
     def node(self, *, slots: int) -> Room:
         """A worker with room for exactly so many jobs that are `on` it."""
-        return room_on(self._cluster, slots)
+        room = room_on(self._cluster, slots)
+        if not self.target.bundled:
+            self._await_offer(room, slots)
+        return room
+
+    def _await_offer(self, room: Room, slots: int) -> None:
+        """Armada rejects for good a job that does not fit its picture of the nodes, which it renews once a
+        minute. That picture may still show an earlier test's ballast or taint."""
+
+        def attempt() -> Job:
+            (probe,) = queue.submit(job("probe", DEFAULT, on=room, slots=slots, parked=True))
+            self._expect.eventually(reach("leased", probe) | ended(probe))
+            return probe
+
+        with self._cluster.recorder.step(f"wait until Armada offers {name_of(room.node)}"):
+            queue = self.queue(f"probe-{name_of(room.node)}")
+            probe = poll(attempt, _NODE_LAG, until=lambda probe: "leased" in probe.kinds)
+            self.remove(self.queues.pop())
+        if "leased" not in probe.kinds:
+            raise SetupFailed(f"Armada does not offer {name_of(room.node)}: a job that fits it {probe}")
 
     def pool(self, *, slots: int) -> Room:
         """Like `node`, and it is all that there is to share."""
@@ -79,10 +102,13 @@ class Armada:
             self._expect.eventually(ended(*witnesses.values()))
 
     def pod_of(self, job: Job) -> Json:
-        running = job.event("running")
-        return self._cluster.api.get("Pod", running.pod_name, running.pod_namespace)
+        """The job's pod. It is found by label, since a short job may end with no `running` event."""
+        for pod in self._cluster.api.list("Pod", self._namespace.name, labels=f"armada_job_id={job.id}"):
+            return pod
+        raise AssertionError(f"{job.name} has no pod: it is {job}")
 
     def status_of(self, job: Job) -> str:
+        """The job's status in the API, which may lag behind its events."""
         request = job_pb2.JobStatusRequest(job_ids=[job.id])
         answer: Any = self._connection.call(self._connection.stubs.job_stub.GetJobStatus, request)
         return str(submit_pb2.JobState.Name(answer.job_states[job.id]))

@@ -14,14 +14,13 @@ from harness.kube.objects import dig, is_terminating, labels_of, name_of, uid_of
 from harness.kube.pods import is_finished, node_of, phase_of
 from harness.subjects.armada.scheduler.intake import Entry
 from harness.subjects.armada.scheduler.ledger import Ledger
-from harness.subjects.armada.scheduler.pods import RUN_LABEL, container_statuses, failure_of, pod_for
+from harness.subjects.armada.scheduler.pods import RUN_LABEL, failure_of, hopeless_wait, pod_for
 from harness.subjects.armada.scheduler.settings import CLUSTER_ID, POOL, Settings
 
 _STUCK_SECONDS = 30  # past a pod's grace period
 _CACHE_SECONDS = 10
 _PENDING_SECONDS = 300
 _KEEP_FINISHED_SECONDS = 600  # so that logs can be read
-_HOPELESS = ("InvalidImageName", "ErrImageNeverPull")
 
 
 @dataclass
@@ -138,7 +137,6 @@ class Executor:
         ledger, entry = self._ledger, pod.entry
         where: Json = _identity(seen) | {"node_name": node_of(seen)}
         message = dig(seen, "status", "message") or ""
-        waiting = [dig(status, "state", "waiting") or {} for status in container_statuses(seen)]
         if pod.gone or (is_terminating(seen) and is_finished(seen)):
             ledger.fail(
                 entry, "Pod was unexpectedly deleted", failure_subcategory="externally-deleted", **where
@@ -153,8 +151,8 @@ class Executor:
         elif phase_of(seen) == "Failed":
             ledger.fail(entry, **failure_of(seen), **where)
             pod.finished = time.monotonic()
-        elif hopeless := next((one for one in waiting if one.get("reason") in _HOPELESS), None):
-            ledger.fail(entry, f"{hopeless['reason']}: {hopeless.get('message', '')}", **where)
+        elif hopeless := hopeless_wait(seen, time.monotonic() - pod.created):
+            ledger.fail(entry, hopeless, **where)
         elif entry.state == "PENDING" and time.monotonic() - pod.created > _PENDING_SECONDS:
             ledger.return_lease(entry, f"pod did not start within {_PENDING_SECONDS}s")
 

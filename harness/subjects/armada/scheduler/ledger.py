@@ -25,14 +25,14 @@ class Ledger:
         self.entries: dict[str, Entry] = {}
         self.live: dict[str, Entry] = {}
         self.events: dict[tuple[str, str], list[Any]] = defaultdict(list)  # by queue and job set
-        self._settings = settings
+        self.settings = settings
         self._client_ids: dict[tuple[str, str], str] = {}
         self._sequence = itertools.count(1)
 
     def submit(self, request: Any, owner: str) -> list[str]:
         """Take in all of a valid request, or none of it."""
         queue, items = request.queue, request.job_request_items
-        common = {"queue": queue, "job_set": request.job_set_id, "owner": owner, "settings": self._settings}
+        common = {"queue": queue, "job_set": request.job_set_id, "owner": owner, "settings": self.settings}
         entries = [entry_for(item, sequence=next(self._sequence), **common) for item in items]
         described = [describe(entry) for entry in entries]
         earlier = [self._client_ids.get((queue, item.client_id)) for item in items]

@@ -9,6 +9,8 @@ from harness.subjects.armada.scheduler.intake import Entry
 from harness.subjects.armada.scheduler.settings import POOL
 
 RUN_LABEL = "armada_job_run_id"
+_HOPELESS = ("InvalidImageName", "ErrImageNeverPull")
+_PULL_SECONDS = 90
 
 
 def pod_for(entry: Entry, *, hostname: str, class_override: str | None, labels: dict[str, str]) -> Json:
@@ -79,5 +81,23 @@ def failure_of(pod: Json) -> Json:
     return {
         "reason": pod["status"].get("message") or "\n".join(complaints),
         "cause": cause,
+        "failure_category": _category(cause, [status["exitCode"] for status in statuses]),
         "container_statuses": statuses,
     }
+
+
+def _category(cause: str, exit_codes: list[int]) -> str:
+    """An operator configures these. They are the ones that Armada's own test cases expect."""
+    if cause == "OOM":
+        return "oom"
+    return "user_error" if {1, 2, 126, 127}.intersection(exit_codes) else "uncategorized"
+
+
+def hopeless_wait(pod: Json, age: float) -> str | None:
+    """Why a container will never start, if none will."""
+    for status in container_statuses(pod):
+        waiting = dig(status, "state", "waiting") or {}
+        reason, message = waiting.get("reason"), waiting.get("message", "")
+        if reason in _HOPELESS or (age > _PULL_SECONDS and "failed to pull and unpack image" in message):
+            return f"{reason}: {message}"
+    return None

@@ -48,7 +48,7 @@ class Queues:
         self._lock = threading.Lock()
         self._queues: dict[str, Any] = {}
         self._known_from: dict[str, float] = {}
-        self._for_rounds: dict[str, Queue] = {}  # keeps deleted queues, whose jobs run on
+        self._for_rounds: dict[str, Queue] = {}
 
     def caller(self, context: grpc.ServicerContext) -> Caller:
         offered = dict(context.invocation_metadata()).get("authorization")
@@ -79,6 +79,7 @@ class Queues:
         with self._lock:
             self._queues.pop(name, None)
             self._known_from.pop(name, None)
+            self._for_rounds.pop(name, None)
 
     def get(self, name: str) -> Any:
         if (queue := self._queues.get(name)) is None:

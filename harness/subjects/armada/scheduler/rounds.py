@@ -35,7 +35,7 @@ def run_round(
     ledger: Ledger, nodes: Sequence[Json], pool: Sequence[Node], queues: Mapping[str, Queue]
 ) -> None:
     jobs = [_placeable(entry, nodes) for entry in ledger.live.values() if entry.vetted]
-    decision = schedule(pool, queues, jobs)
+    decision = schedule(pool, queues, jobs, ledger.settings.protected_fraction)
     for victim, preemption in decision.preemptions.items():
         named = preemption.by[0] if preemption.cause is Cause.FAIR_SHARE else ""
         ledger.preempt(ledger.entries[victim], _reason(preemption), preempting_job_id=named)

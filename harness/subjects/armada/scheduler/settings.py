@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 from harness.subjects.armada.credentials import Credentials
 from harness.subjects.armada.scheduler.model import PriorityClass
@@ -24,6 +25,7 @@ class Settings:
         default_factory=lambda: {each.name: each for each in (*STOCK_CLASSES, URGENT_CLASS)}
     )
     class_override: str | None = DEFAULT_CLASS  # for pods: "" clears their class, and None keeps the job's
+    protected_fraction: Fraction = Fraction(1)  # of its share, up to which a queue loses nothing
     round_seconds: float = 0.1
     queue_cache_seconds: float = 0.0  # a new queue looks absent until the cache is next renewed
     administrator: Credentials | None = None  # without one, anonymous callers may do everything

@@ -3,8 +3,15 @@
 from collections.abc import Mapping
 from fractions import Fraction
 
+from harness.subjects.armada.scheduler.model import Resources
+
 _PASSES = 10
 _NEGLIGIBLE = Fraction(1, 100)
+
+
+def demand_of(requests: Resources, pool: Resources) -> Fraction:
+    """Of an empty pool, every queue wants all."""
+    return requests.share_of(pool) if any(pool.amounts) else Fraction(1)
 
 
 def fair_shares(weights: Mapping[str, Fraction], demands: Mapping[str, Fraction]) -> dict[str, Fraction]:

@@ -10,7 +10,7 @@ from harness.subjects.armada.scheduler.intake import Entry
 from harness.subjects.armada.scheduler.ledger import Ledger, describe
 from harness.subjects.armada.scheduler.queues import Queues
 from harness.subjects.armada.scheduler.refusal import RequestRefused, rpc
-from harness.subjects.armada.scheduler.settings import CLUSTER_ID
+from harness.subjects.armada.scheduler.settings import CLUSTER_ID, POOL
 
 _MOST_IDS = 500
 
@@ -78,6 +78,15 @@ class JobsService(job_pb2_grpc.JobsServicer):  # type: ignore[misc]
         with self._ledger.lock:
             details = {entry.job.id: _details(entry, request) for entry in self._find(request, context)}
         return job_pb2.JobDetailsResponse(job_details=details)
+
+    @rpc
+    def GetActiveQueues(self, request: Any, context: ServicerContext) -> Any:
+        """Those with a job that holds a lease. A job that waits has no pool yet."""
+        self._queues.caller(context)
+        with self._ledger.lock:
+            names = sorted({entry.job.queue for entry in self._ledger.live.values() if entry.holds_lease})
+        by_pool = {POOL: job_pb2.ActiveQueues(queues=names)} if names else {}
+        return job_pb2.GetActiveQueuesResponse(active_queues_by_pool=by_pool)
 
     def _find(self, request: Any, context: ServicerContext) -> Iterator[Entry]:
         self._queues.caller(context)
