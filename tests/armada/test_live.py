@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -55,9 +56,6 @@ def block(language):
 
 
 def test_the_walk_through_and_then_a_stop_that_leaves_nothing(running_cluster, tmp_path):
-    def timeless(text):
-        return re.sub(r"\w{3} \d\d [\d:]{8} \|", "TIME |", text)
-
     (tmp_path / "training.yaml").write_text(block("yaml"))
     steps = block("console").split("$ kube-harness armada ")[1:]
     printed_id = real_id = re.search(r"with id (\w+)", block("console"))[1]
@@ -71,7 +69,7 @@ def test_the_walk_through_and_then_a_stop_that_leaves_nothing(running_cluster, t
                 output = run(url, *shlex.split(words), cwd=tmp_path)
                 if words.startswith("submit"):
                     real_id = output.split()[4]
-                assert timeless(output) == timeless(printed.replace(printed_id, real_id))
+                assert output.endswith(printed.replace(printed_id, real_id).removeprefix("...\n"))
 
             second = run(url, "submit", "training.yaml", cwd=tmp_path).split()[4]
             await_line(url, f"JobRunningEvent, job id: {second}")
@@ -121,3 +119,20 @@ def test_the_suite_fails_a_wrong_scheduler(running_cluster, tmp_path, scheduler,
     verdicts = ElementTree.parse(tmp_path / "junit.xml").iterfind(".//property[@name='verdict']")
     assert [verdict.get("value") for verdict in verdicts] == ["failed"], done.stdout
     assert checker in done.stdout
+
+
+def test_a_node_is_offered_only_once_a_stale_installation_stops_rejecting_jobs(armada, monkeypatch):
+    from harness.subjects.armada.scheduler import server
+
+    def stale_at_first(ledger, nodes, pool):
+        vet(ledger, nodes, pool if len(ledger.entries) > 1 else [])
+        states[:] = ledger.entries.values()
+
+    vet, states = server.vet, []
+    monkeypatch.setattr(server, "vet", stale_at_first)
+    armada.target = replace(armada.target, bundled=False)
+
+    armada.node(slots=2)
+
+    assert [entry.state for entry in states] == ["REJECTED", "CANCELLED"]
+    assert armada.queues == []

@@ -94,11 +94,13 @@ def _parser() -> argparse.ArgumentParser:
     queue.add_argument(
         "--priority-factor", type=_number(1), default=1.0, metavar="N", help="2 halves its share"
     )
-    for flag in ("--owners", "--group-owners"):
-        queue.add_argument(flag, type=lambda text: text.split(","), default=[], metavar="A,B")
+    for flag, who in (("--owners", "users"), ("--group-owners", "groups")):
+        about = f"{who} who may do everything on it"
+        queue.add_argument(flag, type=lambda text: text.split(","), default=[], metavar="A,B", help=about)
 
     submit = _client(verbs.add_parser("submit", help="submit the jobs of a file"), "submit")
-    submit.add_argument("file", type=Path)
+    about = "YAML or JSON, as for armadactl; sent 200 jobs to a request, and a refused request submits none"
+    submit.add_argument("file", type=Path, help=about)
 
     watch = _client(verbs.add_parser("watch", help="print a job set's events"), "watch", "queue", "job_set")
     watch.add_argument("--exit-if-inactive", action="store_true", help="stop once every job has ended")
@@ -157,6 +159,7 @@ def _add_serve(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=PRIORITY[,preemptible]",
+        help="beside armada-default (1000), armada-preemptible (1000, preemptible) and armada-urgent (2000)",
     )
     add(
         "--credentials",
@@ -167,7 +170,10 @@ def _add_serve(parser: argparse.ArgumentParser) -> None:
     add("--guest-credentials", type=Path, metavar="FILE", help="a user who has only what queues grant")
     override = parser.add_mutually_exclusive_group().add_argument
     override(
-        "--class-override", default="armada-default", metavar="NAME", help="every pod's class; '' for none"
+        "--class-override",
+        default="armada-default",
+        metavar="NAME",
+        help="every pod's class, which is made for the run if the cluster lacks it; '' for none",
     )
     override("--keep-class", action="store_true", help="give each pod its job's class")
 

@@ -31,12 +31,32 @@ _ABOUT_AN_INSTALLATION = ("ca", "credentials", "guest_credentials", "class", "cl
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = adder(parser)
-    add("--armada-url", metavar="HOST:PORT", help="test this installation, not the bundled scheduler")
+    add(
+        "--armada-url",
+        metavar="HOST:PORT",
+        help="test this installation, with TLS unless it is on loopback; http:// or https:// settles that",
+    )
     add("--armada-ca", type=Path, metavar="FILE", help="trust this authority for TLS")
-    add("--armada-credentials", type=Path, metavar="FILE", help="holds USER:PASSWORD, or a bearer token")
+    add(
+        "--armada-credentials",
+        type=Path,
+        metavar="FILE",
+        help="USER:PASSWORD or a bearer token, of a user who may create, use and delete queues",
+    )
     add("--armada-guest-credentials", type=Path, metavar="FILE", help="of a user with no global permission")
-    add("--armada-class", type=_class, action="append", metavar="ROLE=NAME", help=f"for {', '.join(_ROLES)}")
-    add("--armada-class-override", metavar="NAME", help="its priorityClassNameOverride, which may be ''")
+    add(
+        "--armada-class",
+        type=_class,
+        action="append",
+        metavar="ROLE=NAME",
+        help="your class for a role: default (armada-default; not preemptible), preemptible "
+        "(armada-preemptible; the same priority) or urgent (higher, and not preemptible)",
+    )
+    add(
+        "--armada-class-override",
+        metavar="NAME",
+        help="its priorityClassNameOverride: armada-default unless given, or ''",
+    )
     add("--armada-keep-class", action="store_true", default=None, help="it sets no priorityClassNameOverride")
 
 

@@ -10,6 +10,7 @@ from harness.cluster import Cluster, Namespace
 from harness.errors import SetupFailed
 from harness.expect import Expect
 from harness.expect.failure import ExpectationFailed
+from harness.expect.objects import that
 from harness.kube.objects import Json, name_of
 from harness.polling import Pace, poll
 from harness.subjects.armada.client.conditions import ended, reach
@@ -70,7 +71,9 @@ class Armada:
 
         def attempt() -> Job:
             (probe,) = queue.submit(job("probe", DEFAULT, on=room, slots=slots, parked=True))
-            self._expect.eventually(reach("leased", probe) | ended(probe))
+            self._expect.eventually(
+                that("it is leased or rejected", lambda _: probe.holds_lease or probe.has_ended)
+            )
             return probe
 
         with self._cluster.recorder.step(f"wait until Armada offers {name_of(room.node)}"):
