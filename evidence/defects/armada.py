@@ -33,7 +33,7 @@ DEFECTS = [
         "AR-7",
         "the permission to cancel is enough to preempt",
         _scheduler("api.submit_service:SubmitService.PreemptJobs", '("preempt",', '("cancel",'),
-        fails="refusal PERMISSION_DENIED saw the call was accepted",
+        fails="lacks permission preempt ... saw the call was accepted",
     ),
     Defect(
         "AR-12",

@@ -44,7 +44,7 @@ def test_preempting_takes_the_preempt_permission_on_the_queue(armada, expect):
         (exposed,) = open_to_all.start(job("exposed", PREEMPTIBLE))
         expect.eventually(reach("running", safe))
 
-        with armada.refusal("PERMISSION_DENIED"):
+        with armada.refusal("UNKNOWN", "lacks permission preempt"):  # not PERMISSION_DENIED, as for submit
             guarded.preempt(safe, by=guest)
         open_to_all.preempt(exposed, by=guest)
 

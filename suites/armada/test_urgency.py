@@ -65,6 +65,7 @@ def test_the_priority_field_orders_a_queue_can_be_changed_and_never_preempts(arm
     third, second, promoted = queue.submit(
         *(job(f"was-{n}", DEFAULT, priority=n, on=node) for n in (3, 2, 4))
     )
+    armada.settle()  # a change that comes before the scheduler has read the job is applied, but not announced
 
     queue.reprioritize(promoted, 1)
     expect.eventually(reach("reprioritized", promoted))

@@ -124,7 +124,7 @@ class Armada:
         try:
             yield
         except Refused as refused:
-            # An unknown queue is PERMISSION_DENIED too, and must not pass for a missing permission.
+            # An unknown queue gets the same status as a missing permission, and must not pass for one.
             if refused.code != code or saying not in refused.text or "could not find queue" in refused.text:
                 raise ExpectationFailed(expected, str(refused)) from None
         else:

@@ -15,6 +15,7 @@ from harness.subjects.armada.scheduler.refusal import RequestRefused
 from harness.subjects.armada.scheduler.settings import Settings
 
 _EVERYONE = "everyone"  # the group that Armada puts every user in
+_UNCODED = ("cancel", "preempt", "reprioritize")  # Armada gives the refusal of these no status of its own
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,8 @@ class Caller:
     def require(self, verb: str, queue: Any = None) -> None:
         if not self.is_administrator and (queue is None or not self._is_granted(verb, queue)):
             where = f" on queue {queue.name}" if queue else ""
-            raise RequestRefused(
-                f"{self.name} does not have permission to {verb}{where}", grpc.StatusCode.PERMISSION_DENIED
-            )
+            code = grpc.StatusCode.UNKNOWN if verb in _UNCODED else grpc.StatusCode.PERMISSION_DENIED
+            raise RequestRefused(f"{self.name} lacks permission {verb}{where}", code)
 
     def _is_granted(self, verb: str, queue: Any) -> bool:
         if self.name in queue.user_owners or _EVERYONE in queue.group_owners:
