@@ -51,13 +51,18 @@ def room_on(cluster: Cluster, slots: int) -> Room:
 
 
 def fill_other_nodes(cluster: Cluster, namespace: Namespace, room: Room) -> None:
-    """Shares are of the whole pool, so take the other nodes' memory out of it, with pods that use none."""
+    """Shares are of the whole pool, so take the other nodes out of it, with pods that use nothing.
+
+    They take the CPU too. Once Armada has passed over a node for lack of memory, it rounds the memory of
+    those with the same free CPU down to 100Mi, and would miss the room.
+    """
     ballast: list[Json] = []
     for node in cluster.api.list("Node"):
-        memory = _left_on(cluster, node, least_charge={})["memory"]
-        if name_of(node) != name_of(room.node) and memory > 0:
+        left = _left_on(cluster, node, least_charge={})
+        if name_of(node) != name_of(room.node) and left["memory"] > 0:
+            requests: Json = {"cpu": f"{max(int(left['cpu'] * 1000), 0)}m", "memory": int(left["memory"])}
             spec = {"nodeName": name_of(node), "tolerations": [{"operator": "Exists"}]}
-            filler = pod(f"ballast-{len(ballast) + 1}", requests={"memory": int(memory)}, grace=1, spec=spec)
+            filler = pod(f"ballast-{len(ballast) + 1}", requests=requests, grace=1, spec=spec)
             filler["spec"]["containers"][0]["imagePullPolicy"] = "Never"  # it counts without running
             ballast.append(namespace.create(filler))
 

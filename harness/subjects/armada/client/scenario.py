@@ -81,7 +81,7 @@ class Armada:
             probe = poll(attempt, _NODE_LAG, until=lambda probe: "leased" in probe.kinds)
             self.remove(self.queues.pop())
         if "leased" not in probe.kinds:
-            raise SetupFailed(f"Armada does not offer {name_of(room.node)}: a job that fits it {probe}")
+            raise SetupFailed(f"Armada does not offer {name_of(room.node)}: a job that fits it is {probe}")
 
     def pool(self, *, slots: int) -> Room:
         """Like `node`, and it is all that there is to share."""
