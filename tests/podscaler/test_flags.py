@@ -25,6 +25,7 @@ from tests.podscaler.support import REQUIRED_FLAGS
         ("--authoritative-cpu-max-reduction-percent=50", 1, "a fraction from 0 to 1"),
         ("--failure-escalation-factor=1", 1, "above 1"),
         ("--pod-scaler-authoritative-decrease-usage-basis=p99", 1, "p80 or peak"),
+        ("--no-in-cluster-config=false", 1, "own cluster in --kubeconfig"),
         ("--mode=", 1, "--mode must be"),
         ("--mode=consumer.ui", 1, "--ui-port is required"),
         ("--cache-dir=", 1, "--cache-dir or --cache-bucket is required"),
@@ -47,6 +48,13 @@ def test_flags_are_spelled_as_go_allows():
     flags = read_flags([*REQUIRED_FLAGS, *words.split()])
     assert (flags["cpu-cap"], flags["ignore-latest"]) == (4, 5430)
     assert flags["mutate-resource-limits"] is flags["authoritative-cpu"] is True
+
+
+def test_the_flags_that_the_original_has_from_prow_are_accepted():
+    words = (
+        "--profile-memory-usage --memory-profile-interval=1m --no-in-cluster-config --projected-token-file=t"
+    )
+    assert read_flags([*REQUIRED_FLAGS, *words.split()])["memory-profile-interval"] == 60
 
 
 def test_the_later_of_a_bound_and_its_old_name_wins():

@@ -16,6 +16,7 @@ Flags = dict[str, Any]
 ADMISSION, PRODUCER, UI = "consumer.admission", "producer", "consumer.ui"
 USAGE_BASIS = "pod-scaler-authoritative-decrease-usage-basis"
 EMULATOR_VARIABLE = "STORAGE_EMULATOR_HOST"
+UNNAMED = "default"  # the cluster of a --prometheus-url that has no NAME=
 
 
 class InvalidFlag(HarnessError):
@@ -41,8 +42,8 @@ def comma_list(text: str) -> list[str]:
 _COMMON = {
     "mode": Flag(str, "", f"{ADMISSION}, {PRODUCER} or {UI}"),
     "cache-dir": Flag(str, "", "the folder that holds the cache; wins over a bucket"),
-    "cache-bucket": Flag(str, "", "the GCS bucket that holds the cache"),
-    "gcs-credentials-file": Flag(str, "", "a service account's key for the bucket"),
+    "cache-bucket": Flag(str, "", "the GCS bucket that holds the cache; needs the gcs extra"),
+    "gcs-credentials-file": Flag(str, "", f"a service account's key; optional with {EMULATOR_VARIABLE}"),
     "cache-reload-interval": Flag(duration, "1h", "how often the webhook and the UI look for a newer cache"),
     "bind-address": Flag(str, "127.0.0.1", "where every listener binds; a pod needs 0.0.0.0"),
     "health-port": Flag(integer, "8081", "serves /healthz and /healthz/ready"),
@@ -100,6 +101,10 @@ _LEGACY = {
         for name in RESOURCES
     },
     "pprof-port": Flag(integer, "6060", "accepted and ignored"),
+    "profile-memory-usage": Flag(boolean, "false", "accepted and ignored"),
+    "memory-profile-interval": Flag(duration, "30s", "accepted and ignored"),
+    "projected-token-file": Flag(str, "", "accepted and ignored"),
+    "no-in-cluster-config": Flag(boolean, "true", "must stay true"),
     "data-dir": Flag(str, "", "accepted and ignored"),
 }
 GROUPS = {"every mode": _COMMON, ADMISSION: _ADMISSION, PRODUCER: _PRODUCER, UI: _UI, "legacy": _LEGACY}
@@ -124,7 +129,7 @@ def _is_web_address(text: str) -> bool:
 def named_address(text: str) -> tuple[str, str]:
     """The two parts of [NAME=]URL."""
     name, _, address = text.partition("=")
-    return (name, address) if address and "://" not in name else ("default", text)
+    return (name, address) if address and "://" not in name else (UNNAMED, text)
 
 
 def _are_named_addresses(texts: list[str]) -> bool:
@@ -140,6 +145,7 @@ _RANGES: dict[str, _Range] = {
     "mode": (lambda mode: mode in (ADMISSION, PRODUCER, UI), f"{ADMISSION}, {PRODUCER} or {UI}"),
     "loglevel": (lambda level: level in log.LEVELS, "debug, info, warning or error"),
     "log-style": (lambda style: style in ("json", "text"), "json or text"),
+    "no-in-cluster-config": (bool, "true: give the producer's own cluster in --kubeconfig"),
     "memory-cap": (_is_memory, "a quantity above 0, such as 20Gi"),
     "percentage-measured": (lambda share: 0 <= share <= 100, "from 0 to 100"),
     "failure-escalation-factor": (lambda factor: 1 < factor < math.inf, "above 1"),

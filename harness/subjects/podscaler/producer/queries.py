@@ -40,6 +40,11 @@ def usage_query(family: str, resource: Resource) -> str:
     return _joined(_per_container(_SAMPLES[resource]), [_SELECTORS[family]], _CARRIED[family])
 
 
+def is_same_query(one: str, other: str) -> bool:
+    """Release 0.1 spaced its queries otherwise."""
+    return "".join(one.split()) == "".join(other.split())
+
+
 def distress_query(resource: Resource, throttle_threshold: float) -> str:
     """The containers that were killed for memory, or are throttled for CPU."""
     killed = _per_container('kube_pod_container_status_last_terminated_reason{reason="OOMKilled"}')
@@ -58,10 +63,16 @@ def pod_labels_of(series: Mapping[str, str]) -> dict[str, str]:
 
 
 def _per_container(expression: str) -> str:
-    return f"sum by (namespace, pod, container) ({expression})"
+    return f"sum by {_listed(['namespace', 'pod', 'container'])} ({expression})"
+
+
+def _listed(names: Sequence[str]) -> str:
+    return "(\n    " + ",\n    ".join(names) + "\n  )"
 
 
 def _joined(values: str, selectors: Sequence[str], carried: Sequence[str]) -> str:
-    labels = ", ".join(map(series_label, carried))
+    """The spacing is part of the cache's format: at any other, the original fetches everything again."""
+    labels = list(map(series_label, carried))
     pods = " or ".join(f"kube_pod_labels{{{selector}}}" for selector in selectors)
-    return f"{values} * on (namespace, pod) group_left ({labels}) max by (namespace, pod, {labels}) ({pods})"
+    join = f"\n  * on(namespace,pod) \n  group_left{_listed(labels)}"
+    return f"{values}{join} max by {_listed(['namespace', 'pod', *labels])} ({pods})"

@@ -45,6 +45,11 @@ def missing(window: Range, fetched: Iterable[Range], step: int) -> Iterator[Rang
     yield from _requests(first, final, step)
 
 
+def covered(request: Range, step: int) -> Range:
+    """Up to just before the next sample. The original goes on from a range's end, and samples that too."""
+    return Range(request.start, request.end + step - 0.001)
+
+
 def _requests(first: int, last: int, step: int) -> Iterator[Range]:
     for start in range(first, last + 1, MOST_STEPS):
         yield Range(start * step, min(start + MOST_STEPS - 1, last) * step)

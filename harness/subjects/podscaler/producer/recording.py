@@ -24,7 +24,7 @@ def fingerprint(labels: Mapping[str, str]) -> int:
     return hashed
 
 
-def record(usage: UsageFile, resource: Resource, found: Iterable[Series], now: float) -> None:
+def record(usage: UsageFile, resource: Resource, found: Iterable[Series], until: float) -> None:
     least = FLOOR[resource] if resource == "memory" else 0
     for series in sorted(found, key=lambda series: series.began):
         histogram = Histogram(sample for sample in series.samples if least <= sample < math.inf)
@@ -35,7 +35,7 @@ def record(usage: UsageFile, resource: Resource, found: Iterable[Series], now: f
         usage.data[str(number)] = histogram.encode()
         runs = usage.data_by_meta_data.setdefault(_key_text(series), [])
         if str(number) not in map(fingerprint_of, runs):
-            runs.append({"fingerprint": number, "added": timestamp(int(now))})
+            runs.append({"fingerprint": number, "added": timestamp(int(until))})
 
 
 def prune(usage: UsageFile, oldest: float) -> None:
