@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.subjects.podscaler.cache import following
+from harness.subjects.podscaler.cache import following, table
 from harness.subjects.podscaler.cache.store import Folder
 from suites.podscaler.caches import cache_files, steady, step_key, usage_file
 from tests.podscaler.support import KEY, MEMORY_FILE, Files, Webhook, resources_of, step_pod, using
@@ -32,7 +32,8 @@ def test_a_kept_sample_of_the_format_still_reads():
 def test_a_corrupt_histogram_goes_and_the_rest_stay(corrupt):
     webhook = Webhook(only_steps(corrupt, steady(2e9)))
     assert memory_given(webhook) == "2437500Ki"
-    assert [entry["removed_corrupt_values"] for entry in webhook.logs if "removed_histograms" in entry] == [1]
+    (entry,) = [one for one in webhook.logs if "removed_histograms" in one]
+    assert [entry[f"removed_{what}"] for what in ("corrupt_values", "orphan_refs", "histograms")] == [1, 1, 0]
 
 
 def test_a_repair_counts_what_it_removes():
@@ -84,7 +85,8 @@ def test_a_reload_keeps_the_last_good_content(content):
     assert memory_given(webhook) == "3609375Ki"
 
 
-def test_a_large_file_is_read_by_another_process_to_the_same_effect():
+def test_a_large_file_is_read_by_another_process_to_the_same_effect(monkeypatch):
+    monkeypatch.setattr(table, "_LARGEST_FILE_PARSED_IN_PROCESS", 2**16)
     webhook = Webhook(only_steps(steady(2e9), None, others=500))
     assert memory_given(webhook) == "2437500Ki"
     assert any(entry.get("removed_corrupt_values") == 1 for entry in webhook.logs)

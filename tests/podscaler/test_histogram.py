@@ -6,11 +6,11 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from harness.subjects.podscaler.cache.histogram import Histogram, bin_at, bin_of
+from harness.subjects.podscaler.cache.histogram import Histogram, bin_at, place_at, place_of
 
 samples = st.just(0.0) | st.floats(1e-9, 1e15)
 runs = st.lists(samples, min_size=1, max_size=40)
-bins = st.builds(bin_at, st.integers(10, 99), st.integers(-128, 127))
+bins = st.builds(place_at, st.integers(10, 99) | st.integers(-128, 127), st.integers(-128, 127))
 
 
 def test_the_documented_example():
@@ -33,11 +33,16 @@ def test_decoding_undoes_encoding(counts):
     assert Histogram.decode(histogram.encode()).counts == counts
 
 
+@given(bins, bins)
+def test_places_are_in_the_order_of_their_bins(one, other):
+    assert (one < other) == (bin_at(one).start < bin_at(other).start)
+
+
 @given(samples)
 @example(999.9999999999999)
 @example(0.29)
 def test_a_sample_lies_in_its_bin(sample):
-    bin_ = bin_of(sample)
+    bin_ = bin_at(place_of(sample))
     assert bin_.start * (1 - 1e-12) <= sample <= (bin_.start + bin_.width) * (1 + 1e-12)
 
 

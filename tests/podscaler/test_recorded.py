@@ -4,8 +4,8 @@ import pytest
 
 from harness.kube.quantity import parse_amounts
 from harness.subjects.podscaler.admission.surroundings import smallest_by_class
-from suites.podscaler.caches import cache_files, usage_file
-from tests.podscaler.support import RECORDED, Webhook, patched, review_of
+from suites.podscaler.caches import cache_files, steady, usage_file
+from tests.podscaler.support import KEY, RECORDED, Webhook, patched, resources_of, review_of, step_pod, using
 
 
 def amounts(resources):
@@ -43,3 +43,31 @@ def test_a_pod_is_admitted_exactly_as_the_original_admitted_it(case):
     assert len(events) == len(expected["events"])
     for event, recorded in zip(events, expected["events"], strict=True):
         assert {name: event.get(name) for name in recorded} == recorded
+
+
+@pytest.mark.parametrize(
+    ("files", "flag", "asked", "given"),
+    [
+        (using(), "--percentage-measured=100", "300m", "449m"),
+        (using(0.1, escalations={"step/unit-run-test": {"cpu_level": 1}}), "--cpu-cap=10", "300m", "449m"),
+        # 380m and a fifth is 456m, which saves exactly 5%.
+        (
+            cache_files({"cpu": usage_file([{"key": KEY, "histograms": [steady(0.37, 5)]}])}),
+            "--authoritative-cpu-request",
+            "480m",
+            "480m",
+        ),
+    ],
+    ids=["boost", "escalation", "decrease"],
+)
+def test_cores_are_rounded_as_the_original_rounded_them(files, flag, asked, given):
+    assert resources_of(Webhook(files, flag).admit(step_pod({"cpu": asked}))) == {"requests": {"cpu": given}}
+
+
+def test_a_boost_raises_the_limit_of_a_container_that_requests_no_cpu():
+    pod = step_pod({"cpu": "0"}, {"cpu": "2"})
+    webhook = Webhook(using(), "--percentage-measured=100")
+    assert resources_of(webhook.admit(pod))["limits"] == {"cpu": "2"}  # nothing at all is requested
+
+    pod["spec"]["containers"].append({"name": "busy", "resources": {"requests": {"cpu": "1"}}})
+    assert resources_of(webhook.admit(pod)) == {"requests": {"cpu": "0"}, "limits": {"cpu": "3"}}

@@ -52,17 +52,19 @@ def read_key(text: str) -> tuple[Key, bool] | None:
     """A key of a cache file and whether it is the measured one; None if no pod could match it."""
     try:
         members = orjson.loads(text)
-        source = members.get("api_metadata") or {}
-        parts = [source.get(name) or "" for name in Key._fields[:4]]
-        parts += [members.get(name) or "" for name in Key._fields[4:]]
-    except (ValueError, AttributeError):
+        part, source = members.get, (members.get("api_metadata") or {}).get
+        key = Key(
+            *(source("org") or "", source("repo") or "", source("branch") or "", source("variant") or ""),
+            *(part("target") or "", part("step") or "", part("pod") or "", part("container") or ""),
+        )
+        "".join(key)  # the quickest test that all are strings
+    except (ValueError, AttributeError, TypeError):
         return None
-    if members.get("workload_class") or not all(isinstance(part, str) for part in parts):
-        return None
-    return Key(*parts), members.get("measured") is True
+    return None if part("workload_class") else (key, part("measured") is True)
 
 
 def key_of(labels: Mapping[str, str], pod: str, container: str) -> Key:
+    """All parts must match, so a pod whose name is not blanked here must keep it from run to run."""
     label = labels.get
     org = label(ORG, label(PROW_ORG, ""))
     repo = label(REPO, label(PROW_REPO, ""))

@@ -41,6 +41,11 @@ def amount(resource: Resource, text: str | float) -> int:
         raise ValueError(str(error)) from None
 
 
+def approximately(resource: Resource, amount: int) -> float:
+    """Cores or bytes, to the same last bit as in Kubernetes' library. That bit can cost a millicore."""
+    return amount * 0.001 if resource == "cpu" else amount
+
+
 @lru_cache(maxsize=4096)
 def spelled(resource: Resource, amount: int) -> str:
     """An amount as the quantity that means exactly that."""

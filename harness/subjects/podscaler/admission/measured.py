@@ -2,11 +2,13 @@
 
 import random
 from collections.abc import Mapping
+from functools import reduce
+from operator import add
 
 from harness.subjects.podscaler.admission.pod import Pod
 from harness.subjects.podscaler.admission.policy import Policy
 from harness.subjects.podscaler.identity import MEASURED, WORKLOAD_CLASS
-from harness.subjects.podscaler.resources import CPU_LIMIT, CPU_REQUEST
+from harness.subjects.podscaler.resources import CPU_LIMIT, CPU_REQUEST, approximately
 
 _HIGHEST_CEILING = 10
 _AWAY_FROM_UNMEASURED = {
@@ -38,16 +40,22 @@ def boost(pod: Pod, policy: Policy, smallest_nodes: Mapping[str, int]) -> None:
     ceiling = _HIGHEST_CEILING
     if (cores := smallest_nodes.get(pod.labels.get(WORKLOAD_CLASS, ""))) is not None:
         ceiling = min(ceiling, cores - policy.reserved_cores)
-    boosted = [container.amounts for container in pod.containers if container.amounts.get(CPU_REQUEST, 0) > 0]
+    boosted = [container.amounts for container in pod.containers if CPU_REQUEST in container.amounts]
+    # `sum` rounds otherwise from Python 3.12 on.
+    total = reduce(add, (approximately("cpu", amounts[CPU_REQUEST]) for amounts in boosted), 0.0)
     # A ceiling of nothing would take the requests away altogether (PS-60).
-    if not boosted or ceiling <= 0:
+    if total <= 0 or ceiling <= 0:
         return
-    growth = policy.measured_boost
-    share = min(1, ceiling * 1000 / (sum(amounts[CPU_REQUEST] for amounts in boosted) * growth))
+    share = min(1, ceiling / (total * policy.measured_boost))
+
+    def grown(amount: int) -> int:
+        return int(approximately("cpu", amount) * policy.measured_boost * share * 1000)
+
     for amounts in boosted:
-        amounts[CPU_REQUEST] = max(1, int(amounts[CPU_REQUEST] * growth * share))
+        if amounts[CPU_REQUEST] > 0:
+            amounts[CPU_REQUEST] = max(1, grown(amounts[CPU_REQUEST]))
         if CPU_LIMIT in amounts:
-            amounts[CPU_LIMIT] = max(amounts[CPU_REQUEST], int(amounts[CPU_LIMIT] * growth * share))
+            amounts[CPU_LIMIT] = max(amounts[CPU_REQUEST], grown(amounts[CPU_LIMIT]))
 
 
 def cap_boosted(pod: Pod, policy: Policy) -> None:

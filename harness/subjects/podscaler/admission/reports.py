@@ -1,4 +1,4 @@
-"""The 10x warning, as a metric and as a report that no admission waits for (PS-49, PS-50, PS-57)."""
+"""The 10x warning, as a metric and as a report that no admission waits for (PS-49, PS-57, PS-62)."""
 
 import asyncio
 import base64
@@ -23,7 +23,7 @@ _LABELS = (
     "measured",
     "workload_class",
 )
-_MOST_SERIES = 10_000
+_MOST_SERIES = 10_000  # the most recent are kept; deploy/alerts.yaml has the alert on them
 _LONGEST_QUEUE = 1000
 _TIME_TO_FINISH = 1.0
 _TIMEOUT = aiohttp.ClientTimeout(total=10)

@@ -66,7 +66,7 @@ class Scaler:
         return pod.patch()
 
     async def _take_build_labels(self, pod: Pod) -> None:
-        """PS-10."""
+        """PS-10. The Build itself is never changed, and its own opt-out does not count (PS-9)."""
         async with asyncio.timeout(_LOOKUP_TIMEOUT):
             labels = await self.surroundings.build_labels(pod.namespace, pod.annotations[BUILD_NAME])
         for name in (ORG, REPO, BRANCH, VARIANT, TARGET):

@@ -30,7 +30,7 @@ _LATENCY_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 5)
 class AdmissionHandler:
     def __init__(self, scaler: Scaler, registry: CollectorRegistry) -> None:
         self._scaler = scaler
-        # The names are the original's, so that its dashboards go on working.
+        # The names are the original's, so that its dashboards go on working (PS-50).
         self._requests = Counter(
             "controller_runtime_webhook_requests", "Reviews answered.", ("webhook", "code"), registry=registry
         ).labels(PATH, "200")

@@ -12,6 +12,7 @@ from harness.subjects.podscaler.cache.escalations import Levels
 from harness.subjects.podscaler.cache.recommendation import Recommendation, buffered
 from harness.subjects.podscaler.identity import Workload
 from harness.subjects.podscaler.resources import (
+    AMOUNT_PER_SAMPLE,
     CPU_LIMIT,
     CPU_REQUEST,
     FLOOR,
@@ -19,6 +20,7 @@ from harness.subjects.podscaler.resources import (
     MEMORY_REQUEST,
     Field,
     Resource,
+    approximately,
     spelled,
 )
 
@@ -84,7 +86,7 @@ class Sizing:
         return recommendation.request if field.side == "requests" else recommendation.limit
 
     def _clean_up(self, field: Field) -> None:
-        """PS-32."""
+        """PS-32. An authoritative field comes within tenfold, whatever the bounds and skip lists say."""
         amounts, cap = self.container.amounts, self.policy.caps[field.resource]
         if amounts[field] > cap:
             self._clamp(field, cap)
@@ -127,12 +129,13 @@ class Sizing:
             amounts[MEMORY_LIMIT] = max(amounts[MEMORY_LIMIT], 2 * amounts.get(MEMORY_REQUEST, 0))
 
     def _escalate(self, field: Field) -> None:
-        """PS-36."""
+        """PS-36: the factor, once for each level."""
         if level := self.levels.get(field.resource):
             growth = _LARGEST_GROWTH
             with suppress(OverflowError):
                 growth = min(growth, self.policy.escalation_factor**level)
-            self.container.amounts[field] = int(self.container.amounts[field] * growth)
+            grown = approximately(field.resource, self.container.amounts[field]) * growth
+            self.container.amounts[field] = int(grown * AMOUNT_PER_SAMPLE[field.resource])
 
     def _may_decrease(self, field: Field) -> bool:
         """PS-38, PS-39."""
@@ -144,11 +147,12 @@ class Sizing:
         )
 
     def _decrease(self, field: Field) -> None:
-        """PS-37."""
+        """PS-37. Unless the field is authoritative, the decrease is only logged."""
         current, recommendation = self.container.amounts[field], self.recommended[field.resource]
         usage = max(recommendation) if self.policy.decreases_to_peak else recommendation.request
         wanted = int(usage * _DECREASE_HEADROOM)
-        reduction, bound = 1 - wanted / current, self.policy.max_reduction[field]
+        reduction = 1 - approximately(field.resource, wanted) / approximately(field.resource, current)
+        bound = self.policy.max_reduction[field]
         if reduction < _SMALLEST_DECREASE:
             return
         bounded = int(current * (1 - bound)) if reduction > bound else wanted
@@ -175,7 +179,7 @@ class Sizing:
             self.container.amounts.pop(CPU_LIMIT, None)
 
     def _fit(self, request: Field, limit: Field) -> None:
-        """PS-41."""
+        """PS-41: a request comes down to its limit, and in Guaranteed mode also goes up to it."""
         amounts = self.container.amounts
         if amounts.get(limit) and (self.policy.guarantees_qos or amounts.get(request, 0) > amounts[limit]):
             amounts[request] = amounts[limit]

@@ -5,7 +5,7 @@ import orjson
 from harness.subjects.podscaler.cache.usage import UnreadableCache, read_object
 from harness.subjects.podscaler.resources import RESOURCES, Resource
 
-ESCALATIONS_PATH = "escalations/v1.json"
+ESCALATIONS_PATH = "escalations/v1.json"  # {"TYPE/NAME": {"memory_level": 2, "cpu_level": 1}}
 
 Levels = dict[Resource, int]  # zeros are left out
 Escalations = dict[str, Levels]

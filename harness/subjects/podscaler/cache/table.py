@@ -2,6 +2,7 @@
 
 Parsing a large file holds Python's global lock for seconds and leaves the heap fragmented. So a child
 process does it, running this module, and hands back 24 bytes a workload which need no unpacking.
+Files are read one at a time, and that child needs about six times a file's size.
 """
 
 import gc
@@ -15,12 +16,13 @@ from typing import cast
 import orjson
 
 from harness.subjects.podscaler import log
+from harness.subjects.podscaler.cache.histogram import Histogram
 from harness.subjects.podscaler.cache.recommendation import Recommendation, larger, recommend
 from harness.subjects.podscaler.cache.usage import Repair, UnreadableCache, UsageFile
 from harness.subjects.podscaler.identity import Key
 from harness.subjects.podscaler.resources import Resource
 
-_LARGEST_FILE_PARSED_IN_PROCESS = 64 * 2**10
+_LARGEST_FILE_PARSED_IN_PROCESS = 2**20  # about as much work as starting a child
 
 
 def key_hash(key: Key) -> int:
@@ -58,13 +60,14 @@ def log_repair(name: str, repair: Repair) -> None:
 
 
 def _pack(content: bytes, resource: Resource, cap: int) -> tuple[Repair, bytes]:
-    usage = UsageFile.read(content)
-    repair = usage.repair(resource)
     found: dict[int, Recommendation] = {}
-    for key, _, histogram in usage.merged():
+
+    def note(key: Key, _: bool, histogram: Histogram) -> None:
         if recommendation := recommend(histogram, resource, cap):
             hashed = key_hash(key)
             found[hashed] = larger(found.get(hashed), recommendation)
+
+    repair = UsageFile.read(content).repair(resource, note)
     hashes = sorted(found)
     requests = [found[hashed].request for hashed in hashes]
     limits = [found[hashed].limit for hashed in hashes]

@@ -1,9 +1,12 @@
-"""A usage file: the histograms of one resource for one family of pods (PS-22), and its repair (PS-26)."""
+"""A usage file: the histograms of one resource for one family of pods (PS-22), and its repair (PS-26).
+
+The format is the original's, and has no version. tests/podscaler/samples holds an example.
+"""
 
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -31,8 +34,8 @@ class UnreadableCache(HarnessError):
 
 class Repair(NamedTuple):
     removed_meta_keys: int
-    removed_orphan_refs: int
-    removed_histograms: int
+    removed_orphan_refs: int  # to a histogram that is missing or corrupt
+    removed_histograms: int  # sound, but of no workload
     removed_corrupt_values: int
 
 
@@ -54,9 +57,10 @@ def read_object(content: bytes) -> dict[str, Any]:
 class UsageFile:
     """The members are those of the file. Histograms stay encoded, which takes a tenth of the memory."""
 
-    query: str = ""
-    ranges_by_cluster: dict[str, Any] = field(default_factory=dict)
-    data: dict[str, Any] = field(default_factory=dict)
+    query: str = ""  # the PromQL: when it changes, everything is fetched again
+    ranges_by_cluster: dict[str, Any] = field(default_factory=dict)  # the `start` and `end` of each fetch
+    data: dict[str, Any] = field(default_factory=dict)  # a histogram for each run, by its fingerprint
+    # For each `Key.text`, its runs as {"fingerprint", "added"}.
     data_by_meta_data: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
@@ -80,31 +84,33 @@ class UsageFile:
         except (ValueError, TypeError) as error:
             raise UnreadableCache(f"histogram {fingerprint[:20]} cannot be decoded: {error}") from None
 
-    def repair(self, resource: Resource) -> Repair:
-        corrupt = {name for name in self.data if not _is_credible(self.histogram(name), resource)}
-        keys, histograms, orphans = len(self.data_by_meta_data), len(self.data), 0
-        referenced: set[str] = set()
-        for key, listed in list(self.data_by_meta_data.items()):
-            runs = listed if isinstance(listed, list) else []
-            present = [run for run in runs if fingerprint_of(run) in self.data]
-            orphans += len(runs) - len(present)
-            if kept := [run for run in present if fingerprint_of(run) not in corrupt]:
-                self.data_by_meta_data[key] = kept
-                referenced.update(map(fingerprint_of, kept))
-            else:
-                del self.data_by_meta_data[key]
-        for name in self.data.keys() - referenced:
-            del self.data[name]
-        return Repair(keys - len(self.data_by_meta_data), orphans, histograms - len(self.data), len(corrupt))
+    def repair(
+        self, resource: Resource, visit: Callable[[Key, bool, Histogram], None] | None = None
+    ) -> Repair:
+        """`visit` gets each key that stays, whether it is the measured one, and its runs added together.
 
-    def merged(self) -> Iterator[tuple[Key, bool, Histogram]]:
-        """Each key of a repaired file, whether it is the measured one, and its runs added together."""
-        for text, runs in self.data_by_meta_data.items():
-            if found := read_key(text):
-                total = Histogram()
-                for run in runs:
-                    total.add(self.histogram(fingerprint_of(run)))
-                yield *found, total
+        That is done in the same pass, because decoding histograms is most of what a start costs.
+        """
+        index, sound, orphans = {}, {}, 0
+        for text, listed in self.data_by_meta_data.items():
+            kept, total = [], Histogram()
+            for run in listed if isinstance(listed, list) else ():
+                name = fingerprint_of(run)
+                if _is_credible(histogram := self.histogram(name), resource):
+                    sound[name] = self.data[name]
+                    kept.append(run)
+                    total.add(histogram)
+                else:
+                    orphans += 1
+            if kept:
+                index[text] = kept
+                if visit and (found := read_key(text)):
+                    visit(*found, total)
+        removed = [name for name in self.data if name not in sound]
+        unused = sum(_is_credible(self.histogram(name), resource) for name in removed)
+        repair = Repair(len(self.data_by_meta_data) - len(index), orphans, unused, len(removed) - unused)
+        self.data, self.data_by_meta_data = sound, index
+        return repair
 
 
 def fingerprint_of(run: object) -> str:

@@ -28,7 +28,7 @@ _OWN_MODULES = (
     *("__init__.py", "errors.py", "clock.py", "terminal.py", "wording.py", "markup.py"),
     *("kube", "subjects/podscaler"),
 )
-_LIBRARIES = ("aiohttp", "orjson", "prometheus-client", "urllib3", "pyyaml")  # that the webhook imports
+_LIBRARIES = ("aiohttp", "orjson", "prometheus-client", "pyyaml")  # that the webhook imports
 _UNUSED = {
     *("__pycache__", "site-packages", "dist-packages", "test", "tests", "deploy", "sitecustomize"),
     *("curses", "dbm", "distutils", "ensurepip", "idlelib", "lib2to3", "pydoc_data", "sqlite3", "tkinter"),

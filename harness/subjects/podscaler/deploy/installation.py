@@ -34,7 +34,11 @@ _ROLLOUT_SECONDS = 120
 
 
 class Installation:
-    """`cache` is the text of each file, by its path. `overrides` follow whatever other flags are given."""
+    """`cache` is the text of each file, by its path. `overrides` follow whatever other flags are given.
+
+    It differs from production in three ways: the namespace has a generated name, the cache is a ConfigMap
+    whose change restarts the pods, and there is a second, strict webhook configuration.
+    """
 
     def __init__(
         self,

@@ -40,10 +40,11 @@ _ARGUMENTS = (
     f"--port={_PORT}",
     "--serving-cert-dir=/secrets",
     "--cache-dir=/cache",
+    "--report-credentials-file=/secrets/reports",
 )
 _OWN_ARGUMENTS = ("--bind-address=0.0.0.0",)
 # Unless told otherwise, the original reports to OpenShift's live service. This is the pod's own loopback.
-_ORIGINAL_ARGUMENTS = ("--report-address=http://127.0.0.1:9", "--report-credentials-file=/secrets/reports")
+_ORIGINAL_ARGUMENTS = ("--report-address=http://127.0.0.1:9",)
 
 
 def service_account(name: str) -> Json:

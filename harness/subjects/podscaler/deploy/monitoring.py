@@ -1,4 +1,7 @@
-"""A real Prometheus on this machine, which scrapes a cluster's kubelets through its API server."""
+"""A real Prometheus on this machine, which scrapes a cluster's kubelets through its API server.
+
+It comes from conda-forge and listens on loopback. `pod_metrics` stands in for kube-state-metrics.
+"""
 
 import shutil
 import subprocess

@@ -44,9 +44,10 @@ def _followed(store: Store, name: str, resource: Resource) -> FollowedFile[_Inde
 
 
 def _index(content: bytes, *, name: str, resource: Resource) -> _Index:
-    usage = UsageFile.read(content)
-    log_repair(name, usage.repair(resource))
     index: _Index = {}
-    for key, measured, histogram in usage.merged():
+
+    def note(key: Key, measured: bool, histogram: Histogram) -> None:
         index.setdefault(key, []).append((measured, histogram.encode()))
+
+    log_repair(name, UsageFile.read(content).repair(resource, note))
     return index

@@ -52,8 +52,8 @@ class _Axis:
 def _bars(histogram: Histogram, axis: _Axis) -> Iterator[str]:
     """Bins grow tenfold in width at each power of ten, so it is a bar's area that shows its count."""
     scale = AMOUNT_PER_SAMPLE[axis.resource]
-    widths = {bin_: max(1, axis.x(bin_.width * scale) - axis.x(0)) for bin_ in histogram.counts}
-    tallest = max(count / widths[bin_] for bin_, count in histogram.counts.items())
+    widths = {bin_: max(1, axis.x(bin_.width * scale) - axis.x(0)) for bin_, _ in histogram.bins()}
+    tallest = max(count / widths[bin_] for bin_, count in histogram.bins())
     for bin_, count in histogram.bins():
         low, high = bin_.start * scale, (bin_.start + bin_.width) * scale
         width, height = widths[bin_], max(1, count / widths[bin_] / tallest * (_AXIS - _TOP))
