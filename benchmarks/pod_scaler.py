@@ -1,163 +1,132 @@
-"""How long the webhook takes beside a handler that does nothing: python -m benchmarks.pod_scaler
+"""The webhook beside the original: python -m benchmarks.pod_scaler --original PROGRAM
 
-One client asks each server in turn over keep-alive TLS, so that all meet the same load on the machine.
+Both get the same cache and the flags of production, and run as in a pod, in a network namespace that has
+only loopback. They log at `info`, which spares the original most of its lines. Sides take turns, each figure
+is the median of the rounds, and every answer is checked. Without --original, only ours is measured.
 """
 
 import argparse
-import asyncio
-import base64
 import json
+import os
 import random
-import ssl
 import statistics
+import subprocess
 import sys
 import tempfile
-import threading
 import time
-from contextlib import ExitStack, suppress
 from pathlib import Path
 
-import psutil
-from aiohttp import web
-
-from harness.subjects.podscaler.admission import review
+from benchmarks.webhook_rig import Replica, as_in_a_pod, request_for
 from harness.subjects.podscaler.cache.histogram import Histogram
-from harness.subjects.podscaler.flags import read_flags
-from harness.subjects.podscaler.serving import Instruments, listening
 from harness.terminal import progress, table
 from suites.podscaler.caches import FAMILIES, METRICS, step_key, step_labels, usage_file
-from tests.podscaler.support import Program, review_of, step_pod, write_files
+from suites.podscaler.workloads import MEASURED, amounts
+from tests.podscaler.support import patched, step_pod, write_files
 
-FEW = 1000
-BATCH = 100
-FLAGS = ["--mutate-resource-limits", "--cache-reload-interval=200ms"]
-
-
-async def serve_nothing(arguments):
-    async def admit(request):
-        await request.read()
-        return web.Response(body=body, content_type="application/json")
-
-    flags, instruments = read_flags(arguments), Instruments()
-    body = review.reply({"uid": "u1", "allowed": True})
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    tls.load_cert_chain(*(Path(flags["serving-cert-dir"], name) for name in ("tls.crt", "tls.key")))
-    async with listening(flags, "port", [web.post("/pods", admit)], tls), instruments.served(flags):
-        instruments.ready = True
-        await asyncio.Event().wait()
+OURS = [sys.executable, "-m", "harness.subjects.podscaler"]
+ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
+CONNECTIONS = 8
+PODS = 500
 
 
 def cache_of(workloads, runs):
-    """All in one family, which makes the largest files."""
+    """All in one family, since the original keeps only one (PS-55)."""
     draw = random.Random(workloads)
     files = {f"{family}/{metric}.json": "{}" for family in FAMILIES for metric in METRICS.values()}
     for resource, typical in (("cpu", 2), ("memory", 2e9)):
-        pool = [Histogram(typical * draw.uniform(0.7, 1.3) for _ in range(30)).encode() for _ in range(200)]
+        # Neither side remembers a histogram that it has met, so a pool will do.
+        pool = [Histogram(typical * draw.uniform(0.1, 1.3) for _ in range(30)).encode() for _ in range(2000)]
         entries = (
             {"key": step_key(f"org{n}", "unit-run", "test"), "histograms": draw.sample(pool, runs)}
             for n in range(workloads)
         )
-        files[f"steps/{METRICS[resource]}.json"] = json.dumps(usage_file(entries))
+        files[f"steps/{METRICS[resource]}.json"] = json.dumps(usage_file(entries), separators=(",", ":"))
     return files
 
 
-class Subject:
-    def __init__(self, program, workloads):
-        self.program, self.connection, self.times = program, program.connect(), []
-        self._draw, self._workloads = random.Random(0), workloads
-
-    def ask(self):
-        """A pod with history, all four of whose fields are changed, and one of which is logged."""
-        labels = step_labels(f"org{self._draw.randrange(self._workloads)}")
-        body = review_of(
-            step_pod({"cpu": "1", "memory": "1Gi"}, {"cpu": "2", "memory": "2Gi"}, labels=labels)
-        )
-        started = time.perf_counter()
-        self.connection.request("POST", "/pods", body, {"Content-Type": "application/json"})
-        response = json.loads(self.connection.getresponse().read())["response"]
-        self.times.append(time.perf_counter() - started)
-        return json.loads(base64.b64decode(response.get("patch", "W10=")))
+def pod_of(workload):
+    """A CI step with a sidecar, of about 3 KB. All four fields of its first container will change."""
+    labels = step_labels(f"org{workload}") | {MEASURED: "false"}
+    pod = step_pod({"cpu": "1", "memory": "1Gi"}, {"cpu": "2", "memory": "2Gi"}, labels=labels)
+    containers, volumes = pod["spec"]["containers"], ("logs", "tools", "home")
+    containers.append({"name": "sidecar", "resources": {"requests": {"cpu": "100m", "memory": "250Mi"}}})
+    for container in containers:
+        container["image"] = "registry.example/ci/step:latest"
+        container["env"] = [{"name": f"VARIABLE_{n}", "value": "v" * 30} for n in range(12)]
+        container["volumeMounts"] = [{"name": name, "mountPath": f"/{name}"} for name in volumes]
+    pod["spec"]["volumes"] = [{"name": name, "emptyDir": {}} for name in volumes]
+    return pod
 
 
-class MemoryWatch(threading.Thread):
-    """The most that a process and its children held at once."""
+def one_round(command, home, pods, count):
+    """The figures, of which less is better but for a rate, and what each pod was given."""
+    requests = [request_for(pod) for pod in pods]
+    with Replica(command, home) as replica:
+        answers = replica.ask(requests, len(requests))[1]
+        times, one_by_one = replica.ask(requests, count)
+        began, cpu_before = time.perf_counter(), replica.cpu_seconds()
+        together = replica.ask(requests, count, CONNECTIONS)[1]
+        seconds, cpu = time.perf_counter() - began, replica.cpu_seconds() - cpu_before
+        figures = {
+            "median, ms": statistics.median(times) * 1000,
+            "p99, ms": statistics.quantiles(times, n=100)[-1] * 1000,
+            "admissions a second": count / seconds,
+            "CPU an admission, ms": cpu / count * 1000,
+            "start-up, s": replica.start_seconds,
+            "start-up CPU, s": replica.start_cpu_seconds,
+            "memory, MiB": replica.memory() / 2**20,
+            "peak memory, MiB": replica.peak_memory() / 2**20,
+        }
+    given = []
+    for pod, answer in zip(pods, answers, strict=True):
+        containers = patched(pod, json.loads(answer)["response"])["spec"]["containers"]
+        given.append([amounts(container["resources"]) for container in containers])
+        assert given[-1][0]["requests"]["cpu"] > 1, f"{command[0]} found no CPU history"
+        assert given[-1][0]["requests"]["memory"] > 2**30, f"{command[0]} found no memory history"
+    for some in (one_by_one, together):
+        assert all(answer == answers[n % len(answers)] for n, answer in enumerate(some)), "an answer changed"
+    return figures, given
 
-    def __init__(self, pid):
-        super().__init__(daemon=True)
-        self.process, self.peak, self.done = psutil.Process(pid), 0, threading.Event()
 
-    def run(self):
-        while not self.done.wait(0.05):
-            with suppress(psutil.Error):
-                self.peak = max(
-                    self.peak, sum(p.memory_info().rss for p in (self.process, *self.process.children()))
-                )
-
-
-def reload_under_load(subject, files):
-    watch = MemoryWatch(subject.program.process.pid)
-    watch.start()
-    with (subject.program.home / "log").open("rb") as log:
-        log.read()
-        write_files(subject.program.home, files)
-        subject.times, deadline, loaded = [], time.monotonic() + 900, 0
-        while loaded < len(METRICS):
-            assert time.monotonic() < deadline, "the cache was not reloaded"
-            for _ in range(BATCH):
-                assert len(subject.ask()) == 4
-            loaded += log.read().count(b"Loaded a cache file")
-    watch.done.set()
-    return watch.peak
-
-
-def row(name, times, baseline):
-    median, p99 = statistics.median(times), statistics.quantiles(times, n=100)[-1]
-    return (
-        name,
-        *(f"{seconds * 1000:.3f}" for seconds in (median, p99, max(times))),
-        f"{median / baseline:.2f}",
-    )
+def compare(sides, workloads, options):
+    pods = [pod_of(n) for n in random.Random(0).choices(range(workloads), k=PODS)]
+    rounds, outcomes = {side: [] for side in sides}, []
+    with tempfile.TemporaryDirectory() as folder:
+        write_files(Path(folder), cache_of(workloads, options.runs))
+        for _ in range(options.rounds):
+            for side, command in sides.items():
+                progress(f"{workloads:,} workloads, {side} (load average {os.getloadavg()[0]:.1f})")
+                figures, given = one_round(command, Path(folder), pods, options.requests)
+                rounds[side].append(figures)
+                outcomes.append(given)
+    assert all(given == outcomes[0] for given in outcomes), "the sides gave different resources"
+    for name in figures:
+        ours, *theirs = (statistics.median(one[name] for one in some) for some in rounds.values())
+        beside = [f"{value:.4g}" for other in theirs for value in (other, ours / other)]
+        yield f"{workloads:,}", name, f"{ours:.4g}", *beside
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workloads", type=int, default=100_000)
+    parser.add_argument("--original", type=Path, help="the program built from ci-tools' cmd/pod-scaler")
+    parser.add_argument("--workloads", type=int, nargs="+", default=[1000, 100_000])
     parser.add_argument("--runs", type=int, default=3, help="histograms for each workload and resource")
-    parser.add_argument("--requests", type=int, default=5000)
+    parser.add_argument("--requests", type=int, default=3000, help="for latency, and again for throughput")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    with ExitStack() as stack:
-
-        def start(files, workloads, **how):
-            home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            write_files(home, files)
-            return Subject(stack.enter_context(Program(home, *FLAGS, patience=900, **how)), workloads)
-
-        progress("Writing and loading the caches")
-        large = cache_of(options.workloads, options.runs)
-        many, few = start(large, options.workloads), start(cache_of(FEW, options.runs), FEW)
-        nothing = start({}, FEW, command=["-m", __spec__.name, "nothing"])
-        subjects = {
-            "does nothing": nothing,
-            f"{FEW:,} workloads": few,
-            f"{options.workloads:,} workloads": many,
-        }
-        for _ in range(options.requests // BATCH):
-            for subject in subjects.values():
-                for _ in range(BATCH):
-                    assert len(subject.ask()) == (0 if subject is nothing else 4)
-        baseline = statistics.median(nothing.times)
-        rows = [row(name, subject.times, baseline) for name, subject in subjects.items()]
-        steady = psutil.Process(many.program.process.pid).memory_info().rss
-        progress("Reloading the large cache")
-        peak = reload_under_load(many, large)
-        rows.append(row("  while reloading", many.times, baseline))
-    print("\n".join(table([("", "median ms", "p99 ms", "slowest ms", "median / nothing"), *rows])))
-    size = max(map(len, large.values()))
-    print(f"memory: {steady >> 20} MiB, and {peak >> 20} MiB while a child reads a file of {size >> 20} MiB")
+    if options.original and not os.access(options.original, os.X_OK):
+        parser.error(f"{options.original} is not a program")
+    if not options.isolated:
+        sys.exit(subprocess.call([*ISOLATED, *sys.orig_argv, "--isolated"]))
+    sides = {"ours": OURS} | ({"original": [str(options.original.absolute())]} if options.original else {})
+    rows = [("workloads", "", *sides, *(["ours / original"] if options.original else []))]
+    with as_in_a_pod():
+        Replica.compile(OURS)
+        for workloads in options.workloads:
+            rows += compare(sides, workloads, options)
+    print(*table(rows), sep="\n")
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["nothing"]:
-        asyncio.run(serve_nothing(sys.argv[2:]))
-    else:
-        main()
+    main()

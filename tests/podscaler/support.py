@@ -143,7 +143,8 @@ def write_certificate(folder):
     """Returns a client's context that trusts it."""
     authority = Authority.create("test")
     serving = authority.issue("webhook", hosts=["127.0.0.1"])
-    write_files(folder, {"tls.crt": serving.certificate, "tls.key": serving.key})
+    files = {"tls.crt": serving.certificate, "tls.key": serving.key, "ca.crt": authority.certificate}
+    write_files(folder, files)
     return ssl.create_default_context(cadata=authority.certificate)
 
 
@@ -219,7 +220,7 @@ class Program:
 
 
 @contextlib.contextmanager
-def serving(respond):
+def serving(respond, tls=None):
     """A server whose every answer is `respond(path, query, headers, body)`, a status and some JSON."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -228,14 +229,17 @@ def serving(respond):
             status, answer = respond(url.path, dict(parse_qsl(url.query)), self.headers, body)
             with contextlib.suppress(OSError):  # the client has given up
                 self.send_response_only(status)
+                self.send_header("Content-Type", "application/json")
                 self.end_headers()
                 self.wfile.write(json.dumps(answer).encode())
 
         do_POST = do_GET
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
