@@ -29,7 +29,29 @@ AR:
     - test_urgent_jobs_that_take_a_node_together_are_all_named
 PS:
   original: openshift/ci-tools at 52352cd
-  passed: []
+  passed:
+    - test_a_boost_raises_the_limit_of_a_container_that_requests_no_cpu
+    - test_a_corrupt_cache_is_repaired_and_what_is_sound_in_it_is_used
+    - test_a_file_that_cannot_be_parsed_costs_only_its_own_history
+    - test_a_limit_raised_past_the_maximum_of_a_limit_range_is_refused
+    - test_a_measured_pod_is_boosted_no_further_than_the_nodes_of_its_class_allow
+    - test_a_pod_is_admitted_as_the_original_admits_it
+    - test_a_pod_of_another_name_is_another_workload
+    - test_a_removed_flag_makes_new_replicas_crash_loop_while_the_old_ones_serve
+    - test_a_request_raised_past_a_quota_keeps_a_workload_from_making_pods
+    - test_a_request_raised_past_the_room_on_a_node_preempts
+    - test_an_outage_lets_pods_through_unscaled
+    - test_by_default_a_generous_request_is_not_lowered
+    - test_each_field_that_stops_at_tenfold_is_reported
+    - test_eight_cores_get_a_priority_that_never_preempts
+    - test_every_spelling_of_the_opt_out_is_understood
+    - test_history_is_not_borrowed_from_a_workload_that_differs_in_one_part
+    - test_nothing_but_cpu_and_memory_is_changed
+    - test_only_pods_of_a_labelled_namespace_are_scaled
+    - test_some_pods_are_drawn_to_be_measured_and_most_are_not
+    - test_the_next_pod_of_a_workload_gets_what_the_last_one_used_and_that_one_is_untouched
+    - test_the_replicas_serve_health_and_count_their_admissions
+    - test_two_ready_replicas_run_the_expected_image_with_no_stale_flag
 WH:
   original: the Vertical Pod Autoscaler, kubernetes/autoscaler at 55c37cd
   passed:

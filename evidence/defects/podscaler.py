@@ -368,11 +368,22 @@ DEFECTS = [
         fails="the escalations ... saw ... 'memory_level': 2",
     ),
     Defect(
+        "PS-49",
+        "a report gives the amount at which the field stopped",
+        _sizing("_increase", "spelled(field.resource, wanted)", "spelled(field.resource, target)"),
+        fails="the reports is ... saw",
+    ),
+    Defect(
         "PS-50",
+        "an admission is not counted",
+        _webhook("admission.server:AdmissionHandler._count", "self._requests.inc()", "pass"),
+        fails="the count of admissions did not rise",
+    ),
+    Defect(
+        "PS-62",
         "a stop at tenfold is not counted",
         _webhook("admission.reports:Reporter._count", ".inc()", ""),
         fails="the count of stops is 1 saw 0",
-        test="tenfold",
     ),
     _recorded(
         "PS-51",

@@ -37,7 +37,9 @@ class Scaler:
         self.admit(pod(marker, requests={"memory": "1Ki"}))
 
         def read():
-            events = [entry for entry in self.installation.log() if "event" in entry]
+            # The original repeats an event's members on the debug line that follows it.
+            log = (entry for entry in self.installation.log() if entry.get("level") not in ("debug", "trace"))
+            events = [entry for entry in log if "event" in entry]
             assert any(event.get("name") == marker for event in events), "a clamped request was not logged"
             return [event for event in events if event.get("name") == name]
 

@@ -68,8 +68,12 @@ def test_a_pod_of_another_name_is_another_workload(scaler):
 def test_a_corrupt_cache_is_repaired_and_what_is_sound_in_it_is_used(scaler):
     scaler.gives(step("corrupt", requests={"memory": "100Mi"}), requests={"memory": MODEST_MEMORY})
 
-    repairs = {entry.get("removed_corrupt_values") for entry in scaler.installation.log()} - {None}
-    scaler.expect.equal("the count of histograms that a repair logs", repairs, {3})
+    repair = {"corrupt_values": 3, "orphan_refs": 3, "histograms": 0, "meta_keys": 0}
+    logged = [entry for entry in scaler.installation.log() if "removed_corrupt_values" in entry]
+    for entry in logged or [{}]:
+        scaler.expect.equal(
+            "what a repair logs", {name: entry.get(f"removed_{name}") for name in repair}, repair
+        )
 
 
 @behaviour("PS-37")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import Unsupported, behaviour, needs
+from harness import behaviour, container, needs
 from harness.subjects.podscaler import PRODUCTION_FLAGS
 from suites.objects import dig, is_ready, name_of
 
@@ -79,10 +79,9 @@ def test_the_replicas_serve_health_and_count_their_admissions(scaler, production
         scaler.expect.equal(path, set(served(production, 8081, path)), {"OK"})
 
 
-@behaviour("PS-50")
-def test_a_request_that_stops_at_tenfold_is_counted(scaler, production, pytestconfig):
-    if pytestconfig.option.kube_harness_pod_scaler_image:
-        raise Unsupported("the original leaves this count to the receiver of its reports")
+@pytest.mark.bundled_pod_scaler
+@behaviour("PS-62")
+def test_the_bundled_webhook_counts_a_stop_at_tenfold_itself(scaler, production):
     stops = "pod_scaler_admission_high_determined_resource"
     before = total(production, stops)
 
@@ -102,21 +101,37 @@ def test_some_pods_are_drawn_to_be_measured_and_most_are_not(scaler, production)
     assert labels.count("true") <= 45, f"{labels.count('true')} of 150 pods were measured"
 
 
+@behaviour("PS-45")
+def test_a_boost_raises_the_limit_of_a_container_that_requests_no_cpu(scaler, production):
+    idle = container("idle", requests={"cpu": "0"}, limits={"cpu": "2"})
+    pair = {"containers": [idle, container("busy", requests={"cpu": "1"})]}
+
+    scaler.gives(
+        step("pair", labels={MEASURED: "true"}, spec=pair), requests={"cpu": "0"}, limits={"cpu": "3"}
+    )
+
+
 @behaviour("PS-54")
 def test_a_removed_flag_makes_new_replicas_crash_loop_while_the_old_ones_serve(scaler, production, request):
     def crash_looping():
         for pod in replicas(production):
             for status in dig(pod, "status", "containerStatuses") or ():
                 if status["restartCount"] and (ended := dig(status, "lastState", "terminated")):
-                    return ended
+                    return pod, ended
         raise AssertionError("no replica has been restarted")
+
+    def names_the_flag(pod):
+        """A termination message holds only the log's end, and the original goes on to list every flag."""
+        with scaler.expect.accepted():
+            first = production.cluster.api.logs(pod, previous=True).partition("\n")[0]
+        assert first == "flag provided but not defined: -authoritative-cpu-dry-run", first
 
     request.addfinalizer(lambda: production.apply(PRODUCTION_FLAGS, CACHE))
     production.apply([*PRODUCTION_FLAGS, "--authoritative-cpu-dry-run=true"], CACHE)
 
-    ended = scaler.expect.retrying("a new replica crash-loops", crash_looping, within=90)
+    replica, ended = scaler.expect.retrying("a new replica crash-loops", crash_looping, within=90)
     scaler.expect.equal("its exit status", ended["exitCode"], 2)
-    assert "flag provided but not defined: -authoritative-cpu-dry-run" in ended["message"], ended["message"]
+    scaler.expect.retrying("it names the flag", lambda: names_the_flag(replica), within=30)
     scaler.gives(hungry(), requests=RAISED)
 
 

@@ -51,7 +51,9 @@ def test_the_next_pod_of_a_workload_gets_what_the_last_one_used_and_that_one_is_
         cache = prometheus.produce()
         (most,) = prometheus.values(f"max_over_time({working_set}[10m])")
 
-    scaler.run_with(cache=cache)
+    # The original keeps only the family that it happens to read last (PS-55), so each gets the steps' file.
+    steps = cache.get(f"steps/{METRICS['memory']}.json", "{}")
+    scaler.run_with(cache=cache | {f"{family}/{METRICS['memory']}.json": steps for family in FAMILIES})
 
     given = parse_quantity(resources_of(scaler.admit(step("learner", requests=ASKED)))["requests"]["memory"])
     # A bin is 1e6 bytes wide here, and the buffer is a fifth.
@@ -65,6 +67,7 @@ def test_the_next_pod_of_a_workload_gets_what_the_last_one_used_and_that_one_is_
     expect.now(untouched(first))
 
 
+@pytest.mark.bundled_pod_scaler  # an image replaces the webhook alone
 @behaviour("PS-17", "PS-18", "PS-48")
 def test_the_producer_files_each_family_apart_and_escalates_the_killed_and_the_throttled(
     cluster, namespace, expect

@@ -91,7 +91,7 @@ class Installation:
                 self._await_answer(namespace)
         except AssertionError as error:
             replicas = self.cluster.api.list("Pod", self.namespace.name)
-            last_words = {_last_exit(replica).get("message", "").strip() for replica in replicas} - {""}
+            last_words = set(map(self._last_words, replicas)) - {""}
             raise SetupFailed(
                 "\n".join(["the pod-scaler did not come up", str(error), *last_words])
             ) from None
@@ -118,6 +118,14 @@ class Installation:
                 with suppress(ValueError):
                     entries.append(orjson.loads(line))
         return [entry for entry in entries if isinstance(entry, dict)]
+
+    def _last_words(self, replica: Json) -> str:
+        """After a bad flag the original lists all the others, which fill the termination message."""
+        ended = _last_exit(replica)
+        if ended.get("exitCode") == 2:
+            with suppress(ApiError):
+                return self.cluster.api.logs(replica, previous=True).partition("\n")[0]
+        return str(ended.get("message", "")).strip()
 
     def _wanted(self, flags: Sequence[str], cache: Mapping[str, str] | None) -> Json:
         """The Deployment, once the ConfigMap that it names exists."""
