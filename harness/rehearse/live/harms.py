@@ -57,9 +57,9 @@ def _crashed(view: LiveView, first: Happening, count: int) -> Explanation:
     complaint = view.complaints.get(uid_of(first.pod), "").strip()
     probed = complaint.startswith(("Liveness probe", "Startup probe"))
     return Explanation(
-        f"Its containers ended {counted(count, 'time')} unasked, first {first.container} in "
+        f"It crashed {counted(count, 'time')}, first the container {first.container} in "
         f"{name_of(first.pod)}, with {ending_of(first.ending or {})}{f' ({complaint})' * probed}"
         f"{quoting(first.log)}.",
-        "mend what fails that probe, or give the probe more time" if probed else "mend what makes it end",
+        "fix what fails that probe, or give the probe more time" if probed else "fix what makes it exit",
         first.log,
     )

@@ -86,6 +86,8 @@ class LiveKubelets(Kubelets):
             raise Inconclusive(
                 f"{who} does not stay Ready: {crashes[-1].container} {why}{quoting(crashes[-1].log)}"
             )
+        if _evicted_unready(view, Ref.of(view.workload(pod))) >= _MOST_CRASHES:
+            raise Inconclusive(f"{who} replaces {_MOST_CRASHES} that were evicted before they were Ready")
         if unconfigured and waited > scaled(_UNCONFIGURED_SECONDS):
             raise Inconclusive(f"{who} cannot start: {unconfigured[0].get('message')}")
         if waited > _own_delay(view.specs.get(uid_of(pod), {})) + scaled(PATIENCE_SECONDS):
@@ -102,6 +104,15 @@ def ending_of(ending: Json) -> str:
 
 def quoting(log: str) -> str:
     return f". Its last log lines: {log.rstrip('.')}" if log else ""
+
+
+def _evicted_unready(view: LiveView, workload: Ref) -> int:
+    def pods(what: What) -> set[str]:
+        return {
+            uid_of(each.pod) for each in view.happenings if (each.what, each.workload) == (what, workload)
+        }
+
+    return len(pods(What.EVICTED) - pods(What.READY))
 
 
 def _own_delay(spec: Json) -> int:

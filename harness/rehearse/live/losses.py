@@ -56,8 +56,8 @@ def losses_of(view: LiveView, stream: Stream) -> Iterator[Loss]:
 
 
 def _why(view: LiveView, own: Sequence[Happening], sent: float, ended: float) -> tuple[Why, Happening | None]:
-    def last(happenings: Sequence[Happening]) -> Happening:
-        return min(happenings, key=lambda each: (each.at > ended + _WATCH_LAG, abs(ended - each.at)))
+    def nearest(happenings: Sequence[Happening]) -> Happening:
+        return min(happenings, key=lambda each: (each.at > ended + _WATCH_LAG, abs(sent - each.at)))
 
     def is_stopping(each: Happening) -> bool:
         gone = view.gone_at.get(uid_of(each.pod), math.inf)
@@ -77,14 +77,14 @@ def _why(view: LiveView, own: Sequence[Happening], sent: float, ended: float) ->
     if emptying := _emptying(own, sent):
         return Why.NO_POD, emptying
     if cut := list(filter(lost_power, own)):
-        return Why.POWER, last(cut)
+        return Why.POWER, nearest(cut)
     stops = list(filter(is_stopping, own))
     starts = [
         each for each in own if each.what is What.READY and sent - _NOTICE <= each.at <= ended + _WATCH_LAG
     ]
     unprobed = [each for each in starts if not _has(view, each, "readinessProbe")]
     if abrupt := [each for each in stops if not _has(view, each, "lifecycle", "preStop")]:
-        return Why.STOP, last(abrupt)
+        return Why.STOP, nearest(abrupt)
     for why, candidates in (
         (Why.CRASH, [each for each in own if went_wrong(each) and (node_of(each.pod) not in view.cut_at)]),
         (Why.START, unprobed),
@@ -93,7 +93,7 @@ def _why(view: LiveView, own: Sequence[Happening], sent: float, ended: float) ->
         (Why.START, starts),
     ):
         if candidates:
-            return why, last(candidates)
+            return why, nearest(candidates)
     return Why.UNKNOWN, None
 
 

@@ -22,7 +22,7 @@ PROBED = {"readinessProbe": {"tcpSocket": {"port": 80}}}
 CAREFUL = PROBED | {"lifecycle": {"preStop": {"sleep": {"seconds": 1}}}}
 
 
-def judged(moments, lost=(), *, container=PROBED, rates=None, cut=None, lasting=()):
+def judged(moments, lost=(), *, container=PROBED, rates=None, cut=None, lasting=(), took=0.5):
     """web-a and web-b are Ready from the start. The steps begin at 100 and 110, and all ends at 120."""
 
     def happening(at, what, name):
@@ -36,7 +36,7 @@ def judged(moments, lost=(), *, container=PROBED, rates=None, cut=None, lasting=
         return Happening(at, what, {"metadata": metadata, "spec": spec}, Ref("shop", "Deployment", app))
 
     def second(at):
-        errors = [{"at": t, "took": 0.5, "error": "reset"} for t in lost if at <= t < at + 1]
+        errors = [{"at": t, "took": took, "error": "reset"} for t in lost if at <= t < at + 1]
         requests = (rates or {}).get(at, 20)
         return {
             "from": at,
@@ -91,6 +91,15 @@ def test_a_request_belongs_to_the_step_that_lost_it_and_those_of_the_warm_up_to_
         "two: recovered in 3.0 s; shop/web:80/ lost 3 of 200 requests.",
     ]
     assert report.not_covered == ["one started or stopped no pod behind shop/web:80/."]
+
+
+def test_a_request_that_times_out_is_set_beside_the_stop_when_it_was_sent():
+    ((step, finding, _),), _ = judged(
+        [(106, STOPPING, "web-a"), (107, READY, "web-c"), (111, STOPPING, "web-b")], [111.1], took=5
+    )
+
+    assert step == "one"
+    assert "5.1s after web-a began to stop" in finding.cause
 
 
 def test_more_requests_lost_in_the_same_way_are_no_worse():

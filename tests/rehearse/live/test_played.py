@@ -124,7 +124,8 @@ def test_what_befalls_real_containers_is_found_and_no_secret_is_told(play):
     probe = {"exec": {"command": script("echo $PASSWORD; wget -qO- 127.0.0.1:8080")}, "periodSeconds": 1}
     crashing = script(f'{once} echo "login with $PASSWORD refused"; sleep 3; exit 7')
     limited = {"limits": {"memory": "32Mi"}}
-    hoarder = harness.pod("hoarder", does=[harness.fill_disk("8Mi")], limits={"ephemeral-storage": "1Mi"})
+    hoarding = [harness.fill_disk("8Mi"), harness.fail_readiness()]  # so that the step waits for its eviction
+    hoarder = harness.pod("hoarder", does=hoarding, limits={"ephemeral-storage": "1Mi"})
     # Its readiness takes a name from DNS, a ConfigMap and a disk of its own.
     lookup = {
         "exec": {"command": script("echo > /data/x && wget -qO- $URL")},
