@@ -45,7 +45,11 @@ def read_access(kubeconfig: Path, context: str | None) -> Access:
             raise HarnessError(
                 f"{kubeconfig} has no context {context!r}; it has: {', '.join(names) or 'none'}"
             )
-        loader = config.kube_config.KubeConfigLoader(document, active_context=context, config_base_path=None)
+        # The client copies keys to files. In our own cluster's home, they go with it even after a kill.
+        home = str(kubeconfig.absolute().parent) if kubeconfig.with_name("owner.lock").exists() else None
+        loader = config.kube_config.KubeConfigLoader(
+            document, active_context=context, config_base_path=None, temp_file_path=home
+        )
         user = loader._user.value if loader._user else {}
         if dig(user, "auth-provider", "name") == "gcp":  # it would look for credentials at a metadata address
             raise HarnessError(f"{kubeconfig} uses the retired gcp auth-provider; use gke-gcloud-auth-plugin")
