@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from harness.capability import Capability
-from harness.cluster import Cluster
+from harness.cluster import Cluster, Namespace
 from harness.errors import HarnessError, SetupFailed
 from harness.install.manifests import apply_manifests, read_manifests
 from harness.kube import Json
@@ -50,7 +50,7 @@ def install(
         raise HarnessError(f"{manifests} must hold a workload, and the Service by which its webhooks call it")
     hosts = [f"{name}.{namespace}.svc{end}" for namespace, name in services for end in ("", ".cluster.local")]
     certificates = Certificates(hosts, tls_files)
-    for namespace, name in missing_secrets(objects, own):
+    for namespace, name in (secrets := missing_secrets(objects, own)):
         secret = certificates.secret(namespace, name)
         wanted.append(Manifest(secret, wanted[0].document, Ref.of(secret)))
         for hook in hooks:
@@ -62,7 +62,12 @@ def install(
         raise HarnessError(f"this webhook is installed already, as {name_of(there[0])}")
     with ExitStack() as stack:
         stack.callback(_unregister, cluster, webhook)
-        apply_manifests(cluster, wanted)
+        try:
+            apply_manifests(cluster, wanted)
+        except SetupFailed as error:
+            if secrets:
+                error.add_note(f"its certificates were given to it as {', '.join(tls_files)}")
+            raise
         if not hooks:  # it could register again at any time before it ends
             scalable = [one for one in webhook.workloads() if one["kind"] != "DaemonSet"]
             stack.callback(scale_to_zero, cluster, scalable)
@@ -122,7 +127,12 @@ def find(cluster: Cluster, name: str) -> Webhook:
 
 def _read(cluster: Cluster, path: str | Path) -> list[Manifest]:
     """cert-manager's objects are left out, since the certificates are made here."""
-    found = read_manifests(cluster, path, cluster.namespace("webhook"))
+    home = cluster.namespace("webhook")
+    found = read_manifests(cluster, path, home)
+    called = {namespace for namespace, _ in filter(None, map(service_of, _hooks(found)))}
+    if len(called) == 1 and not any(one.kind == "Service" and one.ref.namespace in called for one in found):
+        # Written for `kubectl apply -n`: only the configuration says where the rest belongs.
+        found = read_manifests(cluster, path, Namespace(cluster, called.pop() or home.name))
     return [one for one in found if group_of(one.body["apiVersion"]) != "cert-manager.io"]
 
 

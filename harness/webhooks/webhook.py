@@ -99,7 +99,7 @@ class Webhook:
 
 def service_of(hook: Json) -> tuple[str, str] | None:
     service = dig(hook, "clientConfig", "service")
-    return (service.get("namespace"), service.get("name")) if service else None
+    return (dig(service, "namespace"), dig(service, "name")) if service else None
 
 
 def servers(objects: Sequence[Json], services: Collection[tuple[str, str]]) -> list[Json]:

@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -14,6 +15,7 @@ from harness.bundled import SUITES
 from harness.polling import wait_until
 from harness.subjects.podscaler import install
 from harness.subjects.podscaler.deploy.image import own_image
+from harness.webhooks.installation import _read
 from suites.webhook import pod_scaler
 from suites.webhook.subject import Subject
 from tests.docs.manual import block
@@ -84,6 +86,21 @@ def test_a_webhook_that_does_nothing_is_not_tested(
         sample = webhooks.sample(cluster, tmp_path / "sample.yaml")
         with pytest.raises(Inconclusive, match=reason):
             Subject(webhook, sample, expect)
+
+
+def test_objects_with_no_namespace_go_where_the_configuration_calls(tmp_path):
+    text = pod_scaler.MANIFESTS.read_text().replace(", namespace: scaler-system}", "}")
+    cluster = Mock(**{"api.version_text": "1.34"})
+    cluster.namespace().name = "made-for-the-test"
+    path = tmp_path / "deploy.yaml"
+    path.write_text(text + "---\n", encoding="utf-8-sig", newline="\r\n")
+
+    for written in (path, pod_scaler.MANIFESTS):
+        assert [one.ref.namespace for one in _read(cluster, written)] == [
+            "scaler-system",
+            "scaler-system",
+            "",
+        ]
 
 
 @live
