@@ -109,12 +109,23 @@ class LiveView(View):
                     continue
                 self._endings.add(key)
                 failed = ending["exitCode"] or _must_run_on(pod, status["name"])
-                if ending.get("reason") == "OOMKilled" or (failed and not told_to_stop):
+                expected = told_to_stop or _is_spent_sidecar(pod, status["name"])
+                if ending.get("reason") == "OOMKilled" or (failed and not expected):
                     log = self.last_log(pod, status["name"], previous=state == "lastState")
                     yield Happening(self.at, What.CRASHED, pod, workload, status["name"], ending, log)
 
 
 def _must_run_on(pod: Json, container: str) -> bool:
-    return pod["spec"]["restartPolicy"] == "Always" and any(
-        each["name"] == container for each in pod["spec"]["containers"]
-    )
+    is_main = any(each["name"] == container for each in pod["spec"]["containers"])
+    return pod["spec"]["restartPolicy"] == "Always" if is_main else _is_sidecar(pod, container)
+
+
+def _is_sidecar(pod: Json, container: str) -> bool:
+    initial = pod["spec"].get("initContainers", ())
+    return any(each["name"] == container and each.get("restartPolicy") == "Always" for each in initial)
+
+
+def _is_spent_sidecar(pod: Json, container: str) -> bool:
+    """The kubelet stops a Job's sidecars once its containers have ended."""
+    ended = all(dig(each, "state", "terminated") for each in dig(pod, "status", "containerStatuses") or [{}])
+    return ended and pod["spec"]["restartPolicy"] != "Always" and _is_sidecar(pod, container)
