@@ -38,7 +38,8 @@ def rehearse(plan: RehearsalPlan) -> Report:
 
         def replay(patched: Written) -> Report:
             played = play(again := gate_for(patched), thorough=True)  # even if the fix undoes the change
-            return replace(played, unsettled=played.unsettled or again.untested or traffic_doubt(played))
+            doubt = again.untested or traffic_doubt(played, plan.traffic)
+            return replace(played, unsettled=played.unsettled or doubt)
 
         written, notes = Written(inputs, plan.nodes), report
         report = play(gate := gate_for(written))
@@ -48,7 +49,7 @@ def rehearse(plan: RehearsalPlan) -> Report:
             verify_fixes(report, written, replay)
         failing.narrow(report, plan.fail_on)
         if not (report.findings or report.unsettled):
-            report.unsettled = gate.untested or traffic_doubt(report)
+            report.unsettled = gate.untested or traffic_doubt(report, plan.traffic)
         describe_patches(report, written)
         locate_causes(report, inputs)
         if plan.output:

@@ -134,6 +134,8 @@ def explain_losses(
     explanation = _explain(view, first)
     cause = f"Lost {listed(tallies)}. {explanation.cause} The error: {shorten(first.error, 120).rstrip('.')}."
     figures = {"disruptions": 1}
+    if why is Why.NO_POD:
+        figures["outages"] = 1
     if any(
         each.why is Why.START and each.beside and not _has(view, each.beside, "readinessProbe")
         for each in losses

@@ -13,6 +13,7 @@ from harness.rehearse.findings import Report
 from harness.rehearse.live.losses import Loss, Why, explain_losses, losses_of
 from harness.rehearse.live.traffic import FEWEST_REQUESTS, Stream
 from harness.rehearse.live.view import LiveView, What
+from harness.rehearse.live_options import Target
 from harness.wording import counted, length, listed
 
 _LONGEST_SILENCE = 3  # seconds; an outage as long could otherwise pass unseen
@@ -75,12 +76,18 @@ def sum_up(
         )
 
 
-def traffic_doubt(report: Report) -> str | None:
+def traffic_doubt(report: Report, targets: Sequence[Target]) -> str | None:
     """Why it proves nothing that no request was lost."""
     loads = [(entry["step"], load) for entry in report.live_steps for load in entry["traffic"]]
     for step, load in loads:
         if load["too_little"]:
             return f"There was too little traffic during {step}: {load['name']} {load['too_little']}."
+    sent = {load["name"] for _, load in loads if load["requests"]}
+    if unsent := [name for name in map(str, targets) if name not in sent]:
+        return (
+            f"Nothing was sent to {listed(unsent)} during any step, so the traffic tested nothing. "
+            "Add a last step, such as --rollout all."
+        )
     if loads and not any(load["pods"] and load["requests"] for _, load in loads):
         names = listed(load["name"] for _, load in loads)
         return (
@@ -121,6 +128,7 @@ def _load_during(view: LiveView, step: Played, stream: Stream, lost: Sequence[Lo
 def _too_little(stream: Stream, seconds: Sequence[Json], step: Played) -> str | None:
     """A locustfile's users may pause as they like, so less is asked of them."""
     until = min(step.ended, seconds[-1]["until"]) if seconds else step.began
+    until = max([until, *filter(step.holds, stream.lasting)])  # the load may have ended before the step
     requests, took = sum(each["requests"] for each in seconds), until - step.began
     if requests < max(FEWEST_REQUESTS, took * (1 if stream.locustfile else stream.rate / 2)):
         return f"made {counted(requests, 'request')} in {length(took)}"

@@ -18,12 +18,13 @@ from harness.rehearse.live.view import Happening, What
 from harness.rehearse.live_options import parse_target
 
 READY, STOPPING, CRASHED, UNREADY = What.READY, What.STOPPING, What.CRASHED, What.UNREADY
+WEB = parse_target("shop/web:80")
 PROBED = {"readinessProbe": {"tcpSocket": {"port": 80}}}
 CAREFUL = PROBED | {"lifecycle": {"preStop": {"sleep": {"seconds": 1}}}}
 
 
-def judged(moments, lost=(), *, container=PROBED, rates=None, cut=None, lasting=(), took=0.5):
-    """web-a and web-b are Ready from the start. The steps begin at 100 and 110, and all ends at 120."""
+def judged(moments, lost=(), *, container=PROBED, rates=None, cut=None, lasting=(), took=0.5, end=120):
+    """web-a and web-b are Ready from the start. The steps begin at 100 and 110, and the load has an `end`."""
 
     def happening(at, what, name):
         app = name.partition("-")[0]
@@ -46,13 +47,13 @@ def judged(moments, lost=(), *, container=PROBED, rates=None, cut=None, lasting=
             "errors": errors,
         }
 
-    stream = Stream(parse_target("shop/web:80"), 20, selector={"app": "web"}, since=98, lasting=list(lasting))
+    stream = Stream(WEB, 20, selector={"app": "web"}, since=98, lasting=list(lasting))
     view = SimpleNamespace(
         happenings=[happening(*each) for each in [(0, READY, "web-a"), (0, READY, "web-b"), *moments]],
         gone_at={name: at + 1 for at, what, name in moments if what is STOPPING},
         cut_at=cut or {},
         specs={},
-        seconds={str(stream): [second(at) for at in range(95, 120)]},
+        seconds={str(stream): [second(at) for at in range(95, end)]},
     )
     steps, report = [Played("one", 100, 110, whole=True), Played("two", 110, whole=True)], Report()
     return list(sum_up(view, steps, [stream], report)), report
@@ -121,7 +122,29 @@ def test_when_no_loss_proves_nothing(pod, rates, doubt):
     found, report = judged([(102, STOPPING, pod)], rates=rates)
 
     assert not found
-    assert doubt in traffic_doubt(report) if doubt else traffic_doubt(report) is None
+    assert doubt in traffic_doubt(report, [WEB]) if doubt else traffic_doubt(report, [WEB]) is None
+
+
+def test_a_load_that_ends_by_itself_in_the_last_step_proves_nothing():
+    """As a locustfile with a LoadTestShape does. The step then waits in vain for answers."""
+    _, report = judged([(115, STOPPING, "web-a")], end=112, lasting=[150])
+
+    assert "too little traffic during two" in traffic_doubt(report, [WEB])
+
+
+def test_a_target_that_no_step_sent_to_proves_nothing():
+    _, report = judged([(102, STOPPING, "web-a")])
+
+    assert "shop/cart:80/ during any step" in traffic_doubt(report, [WEB, parse_target("shop/cart:80")])
+    assert "shop/web:80/ during any step" in traffic_doubt(Report(), [WEB])  # an empty base has no sync
+    assert traffic_doubt(Report(), []) is None
+
+
+def test_a_service_left_with_no_pod_is_worse_than_an_abrupt_stop():
+    stop = (102, STOPPING, "web-a")
+    abrupt, outage = (judged(each, [102.2])[0][0][1] for each in ([stop], [(101, STOPPING, "web-b"), stop]))
+
+    assert outage.is_worse_than(abrupt)
 
 
 def censor(**fields):
