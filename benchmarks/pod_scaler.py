@@ -62,6 +62,7 @@ def one_round(command, home, pods, count):
     """The figures, of which less is better but for a rate, and what each pod was given."""
     requests = [request_for(pod) for pod in pods]
     with Replica(command, home) as replica:
+        replica.await_idle()
         answers = replica.ask(requests, len(requests))[1]
         times, one_by_one = replica.ask(requests, count)
         began, cpu_before = time.perf_counter(), replica.cpu_seconds()

@@ -122,6 +122,12 @@ class Replica:
                 idle.append(connection)
         return times, bodies
 
+    def await_idle(self):
+        """The original reads its cache twice, and can say that it is ready before the second time ends."""
+        deadline = time.monotonic() + PATIENCE
+        while self._process.cpu_percent(0.25) > 5:
+            assert time.monotonic() < deadline, "it never came to rest"
+
     def cpu_seconds(self):
         """With that of children that have ended."""
         return sum(self._process.cpu_times()[:4])
