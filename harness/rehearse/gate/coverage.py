@@ -8,6 +8,7 @@ from harness.kube.objects import Ref, dig
 from harness.kube.selectors import selects
 from harness.rehearse.findings import Report
 from harness.rehearse.gate.change import Change, Difference
+from harness.rehearse.inputs import newer
 from harness.rehearse.inputs.adaptation import WEBHOOKS
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_labels
 from harness.rehearse.inputs.sources import NO_OBJECT, UNRENDERED_TEMPLATE
@@ -76,6 +77,8 @@ class Coverage:
                 and self._change.is_built_in(each)
             ):
                 untested[name] = report.skipped[name]
+            elif newer.hides_change(each.versions, report):
+                untested[name] = "all that changes in it needs a later Kubernetes"
             elif self._bears_on_a_workload(each):
                 tested.append(each)
             elif each.manifest.kind in _USED_BY_PODS or (

@@ -3,6 +3,7 @@
 They are converted where that keeps their meaning for a rehearsal, and otherwise listed as not covered.
 """
 
+import copy
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -50,6 +51,13 @@ _DECISIVE = {
     "Node": ["spec.podPreemptionPolicy"],
     "StatefulSet": ["spec.updateStrategy.rollingUpdate.maxUnavailable"],
 }
+_NO_REPLICAS, _RECREATE, _BY_CLASS = (
+    "minReplicas: 0",
+    "updateStrategy: Recreate",
+    "the scope VolumeAttributesClass",
+)
+# The field that is no longer the user's once such a value has been replaced.
+_REPLACED = {_NO_REPLICAS: "spec.minReplicas", _RECREATE: "spec.updateStrategy", _BY_CLASS: "spec"}
 
 
 def excuse(manifest: Manifest, keys: Keys, report: Report) -> bool:
@@ -89,17 +97,42 @@ def convert(bundles: Sequence[Bundle], taints: Iterable[Json], minor: int, repor
                 _left_out(manifest, "hostUsers: false beside hostNetwork", report)
         if manifest.kind == "HorizontalPodAutoscaler" and dig(manifest.body, "spec", "minReplicas") == 0:
             manifest.spec["minReplicas"] = 1
-            _not_covered(manifest, "minReplicas: 0", report)
+            _not_covered(manifest, _NO_REPLICAS, report)
         scopes = [
             each.get("scopeName") for each in _maps(manifest.body, "spec.scopeSelector.matchExpressions")
         ]
         if "VolumeAttributesClass" in scopes and not holds(Rule.VOLUME_ATTRIBUTES_SCOPE, (1, minor)):
             manifest.body["spec"] = {}
-            _not_covered(manifest, "the scope VolumeAttributesClass", report)
+            _not_covered(manifest, _BY_CLASS, report)
         strategy = dig(manifest.body, "spec", "updateStrategy")
         if manifest.kind == "StatefulSet" and dig(strategy, "type") == "Recreate":
             strategy["type"] = "RollingUpdate"
-            _not_covered(manifest, "updateStrategy: Recreate", report)
+            _not_covered(manifest, _RECREATE, report)
+
+
+def hides_change(versions: Sequence[Manifest], report: Report) -> bool:
+    """Whether all that was changed in an object is in fields that the play left out."""
+    last = versions[-1]
+    fields = {path: path for path in _decisive(last)} | _REPLACED
+    paths = [path for what, path in fields.items() if f"{what} of {last.ref}" in report.skipped]
+    if not paths or len(versions) == 1:
+        return "spec" in paths
+    before, after = (_without(each.body, paths) for each in versions)
+    return before == after
+
+
+def _without(body: Json, paths: Iterable[str]) -> Json:
+    """A map that this leaves empty goes too."""
+    body = copy.deepcopy(body)
+    for path in paths:
+        keys = path.split(".")
+        while keys:
+            last = keys.pop()
+            if isinstance(parent := value_at(body, tuple(keys)), dict):
+                parent.pop(last, None)
+            if parent:
+                break
+    return body
 
 
 def _compare_tolerations(manifest: Manifest, pod: Json, taints: list[Json], report: Report) -> None:

@@ -1,5 +1,6 @@
 """What the gate decides from manifests and findings alone."""
 
+import copy
 from dataclasses import replace
 
 import pytest
@@ -14,6 +15,7 @@ from harness.rehearse.gate.change import Change
 from harness.rehearse.gate.comparison import compare
 from harness.rehearse.gate.coverage import Coverage
 from harness.rehearse.gate.tenants import among
+from harness.rehearse.inputs import newer
 from harness.rehearse.inputs.sources import Reader, Source
 from harness.rehearse.plan import parse_plan
 from harness.rehearse.run import rehearse
@@ -108,6 +110,41 @@ def test_only_what_bears_on_a_workload_makes_up_for_a_release(bundle, added, tes
     change = Change(bundle(web), bundle(web, [release()], added))
     assert (Coverage(change, None, (), report).describe(report) is None) is tested
     assert "shop/HelmRelease/x" in " ".join(report.not_covered)
+
+
+def database(replicas=2, pod=None, **spec):
+    template = {"spec": {"containers": [{"name": "db", "image": "db"}], **(pod or {})}}
+    return [custom("apps/v1", "StatefulSet", replicas=replicas, template=template, **spec)]
+
+
+def whole_pod(cpu):
+    return {"resources": {"requests": {"cpu": cpu}}}
+
+
+BY_CLASS = {"matchExpressions": [{"scopeName": "VolumeAttributesClass", "operator": "Exists"}]}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "tested"),
+    [
+        (database(pod=whole_pod("1")), database(pod=whole_pod("900")), False),
+        (database(), database(pod={"schedulingGroup": {"podGroupName": "gang"}}), False),
+        (database(), database(updateStrategy={"rollingUpdate": {"maxUnavailable": 2}}), False),
+        (database(), database(updateStrategy={"type": "Recreate"}), False),
+        ([], [custom("v1", "ResourceQuota", hard={"requests.storage": "0"}, scopeSelector=BY_CLASS)], False),
+        (database(pod=whole_pod("1")), database(3, pod=whole_pod("900")), True),
+        ([], database(pod=whole_pod("1")), True),
+    ],
+)
+def test_a_change_only_to_what_an_older_kubernetes_leaves_out_is_untested(bundle, before, after, tested):
+    web, report = shop().deployment("web", 2), Report()
+    change = Change(bundle(web, before), bundle(web, after))
+    for manifest in change.head.built_in:
+        newer.note_dropped(manifest, {}, report)
+    newer.convert([copy.deepcopy(change.head)], [], 32, report)
+
+    assert (Coverage(change, None, (), report).describe(report) is None) is tested
+    assert report.change_has_gaps
 
 
 @pytest.mark.parametrize(
