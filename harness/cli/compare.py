@@ -9,13 +9,14 @@ from harness.verdict import Verdict, worst
 from harness.wording import counted
 
 _ABSENT = Entry(name="", outcome="notRun")
+_JUDGED = ("passed", "failed")
 
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="kube-harness compare",
         description="Show the tests whose outcomes differ between two conformance reports.",
-        epilog="exit status: 1 a test newly fails; else 3 one that was judged no longer is; else 0",
+        epilog="exit status: 1 a test newly fails; else 3 one is no longer judged, or none is; else 0",
     )
     parser.add_argument("before", type=Path, help="the earlier conformance.yaml")
     parser.add_argument("after", type=Path, help="the later one")
@@ -24,18 +25,27 @@ def main(arguments: list[str]) -> int:
 
     old, new = _tests(before), _tests(after)
     pairs = {name: (old.get(name, _ABSENT), new.get(name, _ABSENT)) for name in sorted(old | new)}
-    changed = {name: (was, now) for name, (was, now) in pairs.items() if was.outcome != now.outcome}
+    changed = {name: (was, now) for name, (was, now) in pairs.items() if _shown(was) != _shown(now)}
     lines = table([("", "before", "after"), *zip(_FACTS, _facts(before), _facts(after), strict=True)])
+    lines += [
+        f"newly adapted: {each}"
+        for each in after.cluster.adaptations
+        if each not in before.cluster.adaptations
+    ]
     for name, (was, now) in changed.items():
         title = " ".join([*(now.behaviours or was.behaviours), name])
-        lines += ["", title, f"  {was.outcome} -> {now.outcome}" + (f": {now.reason}" if now.reason else "")]
-    failing = sum(was.outcome in FAILURES and now.outcome in FAILURES for was, now in pairs.values())
+        lines += ["", title, f"  {_shown(was)} -> {_shown(now)}" + (f": {now.reason}" if now.reason else "")]
+    failing = sum(now.outcome in FAILURES for name, now in new.items() if name not in changed)
     lines += [
         "",
         f"{counted(len(changed), 'test')} changed" + (f"; {failing} still failing" if failing else ""),
     ]
+    verdicts = [_verdict(was, now) for was, now in changed.values()]
+    if not any(test.outcome in _JUDGED for test in new.values()):
+        lines.append("inconclusive: the later run judged no test")
+        verdicts.append(Verdict.INCONCLUSIVE)
     print(printable("\n".join(lines)))
-    return worst(_verdict(was, now) for was, now in changed.values()).exit_status
+    return worst(verdicts).exit_status
 
 
 _FACTS = ("Kubernetes", "provider", "kube-harness", "result")
@@ -50,8 +60,18 @@ def _tests(report: ConformanceReport) -> dict[str, Entry]:
     return {f"{area.name}/{test.name}": test for area in report.areas for test in area.tests}
 
 
+def _shown(test: Entry) -> str:
+    return test.outcome + " on a stand-in" * (test.stand_in and test.outcome in _JUDGED)
+
+
 def _verdict(was: Entry, now: Entry) -> Verdict:
-    if now.outcome in FAILURES:
-        return Verdict.PASSED if was.outcome in FAILURES else Verdict.FAILED
-    lost = was.outcome in ("passed", *FAILURES) and now.outcome != "passed"
+    """Of a test that changed. One that broke never met its promise, so it excuses no later failure."""
+    if now.outcome == "failed" and (was.outcome != "failed" or was.stand_in):
+        return Verdict.FAILED
+    if now.outcome == "broken" and was.outcome != "failed":
+        return Verdict.FAILED
+    less_real = now.stand_in and not was.stand_in
+    lost = was.outcome in ("passed", *FAILURES) and (
+        now.outcome != "passed" or (less_real and was.outcome in _JUDGED)
+    )
     return Verdict.INCONCLUSIVE if lost else Verdict.PASSED

@@ -55,7 +55,7 @@ class Gathering:
         selected = [self._names[item] for item in session.items if item in self._names]
         for name in selected:
             self._collected[name]["reason"] = _UNFINISHED
-        if selected and not self._config.option.collectonly:
+        if (selected or (self._names and not session.items)) and not self._config.option.collectonly:
             self._path.unlink(missing_ok=True)  # an old report must not pass for this run's
 
     @pytest.hookimpl(wrapper=True)
@@ -79,7 +79,9 @@ class Gathering:
         self._adaptations.update(facts["adaptations"])
         properties = dict(report.user_properties)
         verdict = properties.get("verdict") or ("broken" if report.failed else None)
-        # Only a pass gives way, to a teardown that breaks or to another run of the same test.
+        if verdict == "passed" and report.when != "teardown":  # its worker may yet die
+            return
+        # Only a pass gives way, to another run of the same test.
         if verdict and self._settled.get(facts["name"], {}).get("outcome", "passed") == "passed":
             # A failure's text is left to the Allure page, since it may quote anything that the cluster said.
             reason = skip_reason(report) if verdict == "skipped" else None

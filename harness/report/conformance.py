@@ -135,6 +135,9 @@ def _result(tests: Iterable[Entry], *, whole: bool) -> Result:
     return "success" if whole and outcomes == {"passed"} else "partial"
 
 
-def _statistics(tests: Iterable[Entry]) -> dict[str, int]:
+def _statistics(tests: Collection[Entry]) -> dict[str, int]:
     counts = Counter(test.outcome for test in tests)
-    return {outcome: counts[outcome] for outcome in ("passed", *WORST_FIRST[:-1])}
+    statistics: dict[str, int] = {outcome: counts[outcome] for outcome in ("passed", *WORST_FIRST[:-1])}
+    if stood_in := sum(test.stand_in and test.outcome == "passed" for test in tests):
+        statistics["passedOnStandIn"] = stood_in
+    return statistics

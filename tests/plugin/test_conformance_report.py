@@ -111,6 +111,8 @@ def test_a_pass_on_a_stand_in_says_so(run):
     report = run(second="request.node.user_properties.append(('shown_on', 'stand-in'))")
 
     assert [test.get("standIn") for test in report["areas"][0]["tests"]] == [None, True]
+    assert counts(report) == {"passed": 4, "passedOnStandIn": 1}
+    assert [counts(area).get("passedOnStandIn") for area in report["areas"]] == [1, None]
 
 
 def test_a_module_that_skips_itself_makes_it_partial(run):
@@ -125,6 +127,18 @@ def test_an_interrupted_run_replaces_the_last_report(run):
     report = run(second="pytest.exit('enough')")
 
     assert (report["result"], counts(report)) == ("partial", {"passed": 1, "notRun": 3})
+
+
+def test_a_run_that_selects_nothing_leaves_no_earlier_report(run):
+    assert run()["result"] == "success"
+
+    assert run("-k", "misspelt") is None
+
+
+def test_a_test_whose_worker_dies_in_its_teardown_has_not_passed(run):
+    report = run("-n1", second="request.addfinalizer(lambda: os._exit(1))")
+
+    assert (report["result"], counts(report)) == ("partial", {"passed": 3, "notRun": 1})
 
 
 def test_workers_give_one_report_with_what_they_deselected_or_died_in(run):
@@ -157,10 +171,10 @@ def compare(tmp_path, capsys, monkeypatch):
     return compare
 
 
-def with_outcome(outcome):
+def with_outcome(outcome, **more):
     report = yaml.safe_load(SAMPLE.read_text())
     tests = next(area["tests"] for area in report["areas"] if area["name"] == "priority")
-    tests[0] |= {"outcome": outcome, "reason": "\x1b[2J"}
+    tests[0] |= {"outcome": outcome, "reason": "\x1b[2J", **more}
     del tests[: outcome == "absent"]
     return yaml.safe_dump(report)
 
@@ -170,6 +184,8 @@ def with_outcome(outcome):
     [
         ("passed", "failed", 1),
         ("absent", "broken", 1),
+        ("broken", "failed", 1),
+        ("failed", "broken", 3),
         ("passed", "skipped", 3),
         ("passed", "absent", 3),
         ("failed", "skipped", 3),
@@ -184,6 +200,30 @@ def test_a_comparison_fails_on_a_new_failure_and_does_not_pass_a_lost_test(compa
     assert f"{before} -> {after}".replace("absent", "notRun") in said
     assert said.endswith("1 test changed\n")
     assert "\x1b" not in said
+
+
+@pytest.mark.parametrize("before", ["passed", "failed"])
+def test_a_pass_on_a_stand_in_does_not_replace_a_result_on_the_real_thing(compare, before):
+    real, stood_in = with_outcome(before), with_outcome("passed", standIn=True)
+
+    status, said = compare(real, stood_in)
+
+    assert status == 3
+    assert f"{before} -> passed on a stand-in" in said
+    assert compare(stood_in, stood_in)[0] == 0
+
+
+def test_a_comparison_with_a_run_that_judged_nothing_does_not_pass(compare):
+    skipped = SAMPLE.read_text().replace("outcome: passed", "outcome: skipped")
+
+    assert compare(skipped, skipped)[0] == 3
+
+
+def test_a_comparison_shows_a_new_adaptation(compare):
+    report = yaml.safe_load(SAMPLE.read_text())
+    report["cluster"]["adaptations"] = ["a quota was needed"]
+
+    assert "newly adapted: a quota was needed" in compare(SAMPLE.read_text(), yaml.safe_dump(report))[1]
 
 
 def test_an_old_failure_is_counted_but_is_no_change(compare):
