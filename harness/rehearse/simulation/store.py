@@ -102,9 +102,23 @@ class Store:
 
     def _update(self, before: Json, body: Json) -> Json:
         if body["kind"] in _MERGED:
-            return self._connection.patch(body, body)
+            return self._connection.patch(body, _with_removals(before, body))
         parts = {f"/{key}": body.get(key) for key in {*before, *body} - {"apiVersion", "kind", "metadata"}}
         parts["/metadata/labels"] = body["metadata"].get("labels", {})
         return self._connection.patch(
             body, [{"op": "add", "path": at, "value": new} for at, new in parts.items()]
         )
+
+
+def _with_removals(before: Json, body: Json) -> Json:
+    """A merge would keep the keys, labels and ports that a change takes out, and live pods would use them."""
+    if body["kind"] == "Secret" and (keys := [*before.get("data", ()), *before.get("stringData", ())]):
+        return body | {"data": dict.fromkeys(keys) | body.get("data", {})}
+    if body["kind"] == "Service":
+        old, spec = before["spec"], dict(body["spec"])
+        if old.get("selector"):
+            spec["selector"] = dict.fromkeys(old["selector"]) | spec.get("selector", {})
+        if old.get("ports") and old["ports"] != spec.get("ports"):
+            spec["ports"] = [*spec.get("ports", ()), {"$patch": "replace"}]
+        return body | {"spec": spec}
+    return body
