@@ -193,7 +193,9 @@ def _keep_to_strict_values(manifest: Manifest, pod: Json, report: Report) -> Non
 
 
 def _left_out(manifest: Manifest, what: str, report: Report) -> None:
-    if not manifest.owner:
+    if report.live and not manifest.owner:  # a pod that really runs may depend on it
+        _not_covered(manifest, what, report)
+    elif not manifest.owner:
         report.assume(
             f"{manifest.ref}: {what} needs a later Kubernetes. It decides nothing here, and is left out."
         )

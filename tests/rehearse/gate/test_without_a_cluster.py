@@ -147,6 +147,17 @@ def test_a_change_only_to_what_an_older_kubernetes_leaves_out_is_untested(bundle
     assert report.change_has_gaps
 
 
+@pytest.mark.parametrize("live", [False, True])
+def test_a_later_field_that_only_a_running_pod_feels_is_a_gap_when_live(bundle, live):
+    report = Report(live=live)
+    mounting = database(pod={"volumes": [{"name": "model", "image": {"reference": "model"}}]})
+
+    newer.convert([bundle(mounting)], [], 34, report)
+
+    assert list(report.skipped) == ["an image volume of shop/StatefulSet/x"] * live
+    assert any("decides nothing" in each for each in report.assumptions) is not live
+
+
 @pytest.mark.parametrize(
     ("old", "new", "fails"),
     [
