@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness.kube.nodes import CORDON_TAINT, HOSTNAME, UNREACHABLE_TAINT, taints_of, zone_of
-from harness.kube.objects import Ref, dig
+from harness.kube.objects import Ref, dig, labels_of
 from harness.model.budgets import desired_healthy
 from harness.model.node_filters import tolerates
 from harness.model.quota import is_about_pods
@@ -33,6 +33,7 @@ _FELT_EVERYWHERE = ("Node", "RuntimeClass", "StorageClass", "PersistentVolume", 
 _POLICIES = ("ValidatingAdmissionPolicy", mutating.POLICY)
 _OUT_OF_SERVICE = (CORDON_TAINT, UNREACHABLE_TAINT | {"effect": "NoSchedule"})
 _ENOUGH_TO_SPREAD = 6  # nodes
+_LOOSEST_SKEW = 3  # the scheduler's default; a larger one weighs less against a node's free room
 
 Placed = Mapping[Workload, list[str]]
 
@@ -213,7 +214,7 @@ class Chooser:
         if Sweep.DRAIN not in self._doings.sweeps or workload.kind == "Pod":
             return False
         if workload.kind in ("Job", "CronJob"):  # each eviction counts against it
-            return workload.kind == "Job" or self._doings.fires
+            return workload.kind == "Job" or self._doings.fires > 0
         return not (self._is_single(workload) or self._keeps_a_pod(workload) or self._keeps_apart(workload))
 
     def _is_single(self, workload: Workload) -> bool:
@@ -235,9 +236,14 @@ class Chooser:
 
     def _keeps_apart(self, workload: Workload) -> bool:
         """Whether the scheduler is told to give its pods different nodes, and nothing draws them together."""
+        keys = {tie.key for tie in workload.ties if tie.constraint}  # a node that lacks one is not scored
+        is_scored = not keys or all(
+            keys <= labels_of(self._fleet.nodes[one]).keys() for one in workload.nodes
+        )
+        own = (tie for tie in workload.ties if tie.key == HOSTNAME and workload in tie.others)
         return (
-            len(workload.nodes) >= _ENOUGH_TO_SPREAD
-            and any(tie.key == HOSTNAME and workload in tie.others for tie in workload.ties)
+            self._room.nodes_for(workload) >= _ENOUGH_TO_SPREAD
+            and any(tie.amount <= _LOOSEST_SKEW and (is_scored or not tie.constraint) for tie in own)
             and not any(tie.sense is Sense.PREFERS and tie.amount > 0 for tie in workload.ties)
             and not (self._repelled or dig(workload.spec, "affinity", "nodeAffinity", PREFERRED))
         )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from harness.kube.nodes import CORDON_TAINT, HOSTNAME, ZONE
 from harness.kube.objects import Json, Ref, dig, labels_of, name_of
 from harness.kube.placement import pod_terms, uses_volumes
-from harness.kube.pods import effective_resources
+from harness.kube.pods import containers_of, effective_resources
 from harness.kube.selectors import selector_terms, selects
 from harness.model.limit_ranges import with_defaults
 from harness.model.node_filters import accepts
@@ -137,7 +137,8 @@ class Fleet:
         spec = workload.spec
         storage = uses_volumes(spec), any(oversized_scratch(spec))
         around = spec.get("affinity"), host_ports(spec, self.version)
-        return workload.priority, workload.requests, workload.scored, storage, around
+        limits = [one["resources"].get("limits") or {} for one in containers_of(spec)]  # quotas count them
+        return workload.priority, workload.requests, workload.scored, limits, storage, around
 
     def _workload(self, manifest: Manifest, *, is_running: bool = False) -> Workload:
         """A running pod was admitted under the policies of its day."""
@@ -250,7 +251,8 @@ class Fleet:
         written = workload.spec.get("topologySpreadConstraints", ())
         for each in written:
             sense = Sense.MUST_SPREAD if each["whenUnsatisfiable"] == "DoNotSchedule" else Sense.WOULD_SPREAD
-            others = self._matched(workload, each) if selector_terms(each.get("labelSelector")) else []
+            counts_any = selector_terms(each.get("labelSelector")) or each.get("matchLabelKeys")
+            others = self._matched(workload, each) if counts_any else []
             yield Tie(sense, each["topologyKey"], others, each["maxSkew"], each)
         if not written and workload.kind in ("Deployment", "StatefulSet"):
             own = workload.kind == "Deployment"  # its ReplicaSet's selector names the revision

@@ -58,6 +58,7 @@ def likeness(workload: Workload, budgets: Sequence[Manifest], fleet: Fleet, *, m
         [
             conduct if moves or not lenient or len(budgets) > 1 else bool(workload.pods),
             len(budgets),
+            workload.pods if ranges or security else None,  # a refusal is reported with their number
             _without(spec, _OF_THE_POD),
             workload.manifest.advice,
             (ranges, sizes) if ranges else None,

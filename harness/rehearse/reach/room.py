@@ -31,6 +31,8 @@ class Room:
         self._doings = doings
         self._touched = touched
         self.most = {each.ref: most.get(each.ref, each.pods) for each in fleet.workloads}
+        for ref in (ref for ref in self.most if ref.kind == "CronJob"):  # the pods of each firing run on
+            self.most[ref] *= max(doings.fires, 1)
         self._peak = {each: self._most_at_once(each, self.most[each.ref]) for each in fleet.workloads}
         self._left = {node: Counter(each) for node, each in fleet.allocatable.items()}
         self._demand: defaultdict[frozenset[str], Counter[Asked]] = defaultdict(Counter)
@@ -42,7 +44,7 @@ class Room:
                 for node in each.nodes:
                     self._left[node].subtract(each.requests)
         self._spare_nodes = cache(self._count_spare_nodes)
-        self._fits_somewhere = cache(self._fits)
+        self._large_enough = cache(self._count_large_enough)
         self._charges: dict[str, Amounts] = {}
 
     def _most_at_once(self, workload: Workload, most: int) -> int:
@@ -104,10 +106,14 @@ class Room:
 
     def is_hopeless(self, workload: Workload) -> bool:
         """Whether its pods stay Pending whatever else runs."""
-        return not self._fits_somewhere(workload.nodes, tuple(workload.requests.items()))
+        return not self.nodes_for(workload)
 
-    def _fits(self, nodes: frozenset[str], asked: Asked) -> bool:
-        return any(all(n <= self._fleet.allocatable[node].get(key, 0) for key, n in asked) for node in nodes)
+    def nodes_for(self, workload: Workload) -> int:
+        """How many nodes could take one of its pods, were they empty."""
+        return self._large_enough(workload.nodes, tuple(workload.requests.items()))
+
+    def _count_large_enough(self, nodes: frozenset[str], asked: Asked) -> int:
+        return sum(all(n <= self._fleet.allocatable[node].get(key, 0) for key, n in asked) for node in nodes)
 
     def always_fits(self, workload: Workload) -> bool:
         """Whether each of its pods finds a node at once, with no preemption, or else never can."""

@@ -18,7 +18,7 @@ class Doings:
     failing: str = ""  # a zone, or `each`
     forking: list[str] = field(default_factory=list)
     fails_last: bool = False
-    fires: bool = False
+    fires: int = 0  # steps that fire CronJobs
 
     @property
     def evicts(self) -> bool:
@@ -43,5 +43,5 @@ def doings_of(script: Script) -> Doings:
         doings.failing = step.argument if fails else doings.failing
         doings.forking += [str(step)] * (fails and step.argument == EACH)
         doings.fails_last = fails
-        doings.fires |= reach.fires
+        doings.fires += reach.fires
     return doings

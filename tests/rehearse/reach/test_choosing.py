@@ -1,5 +1,6 @@
 """Who is played and who is ballast, with no cluster. The manifests here are valid as they stand."""
 
+import copy
 import json
 import random
 from types import SimpleNamespace
@@ -7,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness.errors import HarnessError
-from harness.kube.nodes import ZONE
+from harness.kube.nodes import HOSTNAME, ZONE
 from harness.rehearse.findings import Report
 from harness.rehearse.plan import parse_plan
 from harness.rehearse.reach.choosing import Doubts
@@ -17,7 +18,18 @@ from harness.rehearse.reading import read_inputs
 from harness.rehearse.scenario import Scenario
 from harness.rehearse.simulation.ballast import TooNarrow
 from harness.rehearse.steps.drain import Drain
-from tests.rehearse.reach.fleets import budget, classes, cpu_of, node, obj, shunning, spread, workload
+from tests.rehearse.reach.fleets import (
+    budget,
+    classes,
+    cpu_of,
+    node,
+    obj,
+    pod_of,
+    shunning,
+    spread,
+    term,
+    workload,
+)
 
 CONNECTION = SimpleNamespace(callbacks=True, api=SimpleNamespace(version=(1, 34)))
 DRAIN = ["--drain", "all"]
@@ -86,6 +98,80 @@ def test_a_workload_is_played_if_something_sets_it_apart(scenario, more):
 
 def test_a_quota_with_room_to_spare_sets_nobody_apart(scenario):
     assert len(played(scenario(fleet(quota(pods=4)), DRAIN))) == 1
+
+
+@pytest.mark.parametrize(("firings", "is_played"), [(1, False), (2, True)])
+def test_a_quota_is_charged_for_each_firing_of_a_cron_job(scenario, firings, is_played):
+    job = workload("report", "d", None, 10, kind="Job")["spec"] | {"parallelism": 3}
+    cron = obj(
+        "batch/v1", "CronJob", "report", "d", spec={"schedule": "@daily", "jobTemplate": {"spec": job}}
+    )
+    whole = scenario(fleet(cron, quota(pods=7)), ["--cronjob", "all"] * firings)
+    assert ("d" in played(whole)) == is_played
+
+
+def running(deployment, limits):
+    """Its ReplicaSet and pods, as a snapshot has them."""
+    name, spec = deployment["metadata"]["name"], copy.deepcopy(deployment["spec"])
+    for labels in (spec["selector"]["matchLabels"], spec["template"]["metadata"]["labels"]):
+        labels["pod-template-hash"] = "1"
+
+    def owned(made, kind, owner):
+        reference = {"apiVersion": "apps/v1", "kind": kind, "name": owner, "uid": owner, "controller": True}
+        made["metadata"] |= {"ownerReferences": [reference], "labels": labels}
+        return made
+
+    yield owned(obj("apps/v1", "ReplicaSet", f"{name}-1", name, spec=spec), "Deployment", name)
+    for n in range(spec["replicas"]):
+        pod = copy.deepcopy(pod_of(deployment)) | {"nodeName": f"node-{n}"}
+        pod["containers"][0]["resources"]["limits"] = limits
+        made = obj("v1", "Pod", f"{name}-1-{n}", name, spec=pod, status={"phase": "Running"})
+        yield owned(made, "ReplicaSet", f"{name}-1")
+
+
+@pytest.mark.parametrize(("limit", "is_played"), [("1Gi", False), ("4Gi", True)])
+def test_a_quota_is_charged_the_limits_that_running_pods_have(scenario, limit, is_played):
+    objects = fleet(quota(**{"limits.memory": "8Gi"}))
+    for each in [each for each in objects if each["kind"] == "Deployment"]:
+        pod_of(each)["containers"][0]["resources"]["limits"] = {"memory": "1Gi"}
+        objects += running(each, {"memory": limit if each["metadata"]["name"] == "d" else "1Gi"})
+    assert ("d" in played(scenario(objects))) == is_played
+
+
+def test_a_spread_counts_others_by_its_label_keys_alone(scenario):
+    rule = spread("e", "DoNotSchedule")
+    rule["topologySpreadConstraints"][0] |= {"labelSelector": {}, "matchLabelKeys": ["app"]}
+    canary = workload("z", "d", 1, 100, **rule)
+    canary["metadata"]["name"] = "canary"
+    assert "z" in played(scenario(fleet(workload("z", "d", 2, 300)), applied=[canary]))
+
+
+@pytest.mark.parametrize("kind", ["LimitRange", "Namespace"])
+def test_where_admission_may_refuse_pods_only_as_many_are_alike(scenario, kind):
+    """A finding is repeated with its count of pods, and too high a count in the base excuses a change."""
+    policy = obj("v1", kind, "sizes", "shop", spec={"limits": [{"type": "Container", "max": {"cpu": 1}}]})
+    if kind == "Namespace":
+        policy = obj("v1", kind, "shop")
+        policy["metadata"]["labels"] = {"pod-security.kubernetes.io/enforce": "restricted"}
+    apps = [workload(name, "shop", replicas, 100) for name, replicas in (("x", 5), ("y", 2), ("z", 2))]
+    assert played(scenario(fleet(policy, *apps))) == {"a", "x", "y"}
+
+
+def test_pods_that_fit_on_few_nodes_may_be_drained_together(scenario):
+    large = [node(f"large-{n}", "a", "64") for n in range(2)]
+    heavy = workload("e", "e", 2, 100)
+    pod_of(heavy)["containers"][0]["resources"]["requests"]["cpu"] = "5"
+    with pytest.raises(TooNarrow, match="e fares depends on where its pods land"):
+        cut(scenario(fleet(*large, heavy), DRAIN))
+
+
+@pytest.mark.parametrize("skews", [{HOSTNAME: 50}, {HOSTNAME: 1, "rack": 1}])
+def test_a_spread_that_is_loose_or_needs_a_missing_label_keeps_no_pods_apart(scenario, skews):
+    loose = [
+        term("e", key) | {"maxSkew": n, "whenUnsatisfiable": "ScheduleAnyway"} for key, n in skews.items()
+    ]
+    with pytest.raises(TooNarrow, match="e fares depends on where its pods land"):
+        cut(scenario(fleet(workload("e", "e", 2, 300, topologySpreadConstraints=loose)), DRAIN))
 
 
 @pytest.mark.parametrize(
