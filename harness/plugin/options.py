@@ -77,9 +77,11 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     `--cluster-kubeconfig FILE` for a test, looks there, and so loses `addopts` and `testpaths`.
     """
     invocation = config.invocation_params
+    # Workers read the command line again, by when the run may have made the path.
+    parallel = bool(getattr(config.option, "numprocesses", None))
     words = spellings(config._parser).attached(
         invocation.args,
-        lambda takes_path, word: takes_path and os.path.exists(invocation.dir / word),  # noqa: PTH110
+        lambda takes_path, word: takes_path and (parallel or os.path.exists(invocation.dir / word)),  # noqa: PTH110
     )
     if hasattr(config, "workerinput") or config.option.inifilename or len(words) == len(invocation.args):
         return None

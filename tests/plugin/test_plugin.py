@@ -56,6 +56,17 @@ def test_a_path_outside_the_project_does_not_hide_its_settings(pytester, tmp_pat
     assert result.ret == 1
 
 
+def test_workers_keep_the_settings_when_the_run_makes_a_path_outside_the_project(pytester, tmp_path):
+    pytester.makeini("[pytest]\nxfail_strict = true")
+    pytester.makepyfile("def test_settings(pytestconfig):\n    assert pytestconfig.inipath")
+    reports = tmp_path / "reports"
+    pytester.makeconftest(
+        f"import os\ndef pytest_configure():\n    os.makedirs({str(reports)!r}, exist_ok=True)"
+    )
+
+    pytester.runpytest_subprocess("-n", "1", "--cluster-reports", reports).assert_outcomes(passed=1)
+
+
 def test_workers_do_not_start_again_for_a_path_that_the_run_made(pytester, monkeypatch):
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     write_tests(pytester, "passed")
