@@ -12,15 +12,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from harness.kube.nodes import CORDON_TAINT, HOSTNAME, UNREACHABLE_TAINT, taints_of, zone_of
-from harness.kube.objects import Ref, dig, labels_of
+from harness.kube.nodes import CORDON_TAINT, UNREACHABLE_TAINT, zone_of
+from harness.kube.objects import Ref, dig
 from harness.model.budgets import desired_healthy
 from harness.model.node_filters import tolerates
 from harness.model.quota import is_about_pods
 from harness.rehearse.inputs import mutating
 from harness.rehearse.inputs.adaptation import WEBHOOKS
 from harness.rehearse.inputs.manifest import WORKLOADS, Manifest
-from harness.rehearse.reach.fleet import PREFERRED, Fleet, Sense, Workload, tied_to
+from harness.rehearse.reach.fleet import Fleet, Workload, tied_to
 from harness.rehearse.reach.likeness import is_plain, likeness
 from harness.rehearse.reach.placing import family, is_predictable
 from harness.rehearse.reach.room import Room
@@ -32,8 +32,6 @@ _BUDGET, _AUTOSCALER = "PodDisruptionBudget", "HorizontalPodAutoscaler"
 _FELT_EVERYWHERE = ("Node", "RuntimeClass", "StorageClass", "PersistentVolume", *WEBHOOKS)
 _POLICIES = ("ValidatingAdmissionPolicy", mutating.POLICY)
 _OUT_OF_SERVICE = (CORDON_TAINT, UNREACHABLE_TAINT | {"effect": "NoSchedule"})
-_ENOUGH_TO_SPREAD = 6  # nodes
-_LOOSEST_SKEW = 3  # the scheduler's default; a larger one weighs less against a node's free room
 
 Placed = Mapping[Workload, list[str]]
 
@@ -80,9 +78,6 @@ class Chooser:
         self._touched = {each.ref for each in fleet.workloads if self._is_touched(each)}
         self._room = Room(fleet, doings, self._touched, most)
         self._tight = {home for home in fleet.namespaces if not self._room.within_quotas(home)}
-        self._repelled = any(
-            one["effect"] == "PreferNoSchedule" for node in fleet.nodes.values() for one in taints_of(node)
-        )
 
     def choose(self) -> Choice:
         shared, candidates, needs_the_start, objections = self._usable_pools()
@@ -215,7 +210,8 @@ class Chooser:
             return False
         if workload.kind in ("Job", "CronJob"):  # each eviction counts against it
             return workload.kind == "Job" or self._doings.fires > 0
-        return not (self._is_single(workload) or self._keeps_a_pod(workload) or self._keeps_apart(workload))
+        # Free room can outweigh a soft spread, so only a budget keeps the pods from leaving together.
+        return not (self._is_single(workload) or self._keeps_a_pod(workload))
 
     def _is_single(self, workload: Workload) -> bool:
         return self._room.most[workload.ref] < 2
@@ -233,20 +229,6 @@ class Chooser:
 
     def _is_only_edited(self, budget: Ref, workload: Workload) -> bool:
         return sum(each.ref == budget for each in self._budgets[workload.ref]) == 2
-
-    def _keeps_apart(self, workload: Workload) -> bool:
-        """Whether the scheduler is told to give its pods different nodes, and nothing draws them together."""
-        keys = {tie.key for tie in workload.ties if tie.constraint}  # a node that lacks one is not scored
-        is_scored = not keys or all(
-            keys <= labels_of(self._fleet.nodes[one]).keys() for one in workload.nodes
-        )
-        own = (tie for tie in workload.ties if tie.key == HOSTNAME and workload in tie.others)
-        return (
-            self._room.nodes_for(workload) >= _ENOUGH_TO_SPREAD
-            and any(tie.amount <= _LOOSEST_SKEW and (is_scored or not tie.constraint) for tie in own)
-            and not any(tie.sense is Sense.PREFERS and tie.amount > 0 for tie in workload.ties)
-            and not (self._repelled or dig(workload.spec, "affinity", "nodeAffinity", PREFERRED))
-        )
 
     def _kinds(self, candidates: Sequence[Workload]) -> list[list[Workload]]:
         """The workloads that are alike. The first of each is played, from a namespace that is if possible."""

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness.errors import HarnessError
-from harness.kube.nodes import HOSTNAME, ZONE
+from harness.kube.nodes import ZONE
 from harness.rehearse.findings import Report
 from harness.rehearse.plan import parse_plan
 from harness.rehearse.reach.choosing import Doubts
@@ -27,7 +27,6 @@ from tests.rehearse.reach.fleets import (
     pod_of,
     shunning,
     spread,
-    term,
     workload,
 )
 
@@ -57,10 +56,15 @@ def played(scenario, **doubts):
     return {each.ref.name for each in cut(scenario, **doubts)[0].start.of("Deployment")}
 
 
-def fleet(*more, cpu="4", pods=110):
+def fleet(*more, cpu="4", pods=110, replicas=2):
     """Four workloads that are alike, `a` to `d`, each in a namespace of its name."""
     nodes = [node(f"node-{n}", "abc"[n % 3], cpu, pods) for n in range(9)]
-    return [*classes(), *nodes, *(workload(name, name, 2, 300) for name in "abcd"), *more]
+    return [*classes(), *nodes, *(workload(name, name, replicas, 300) for name in "abcd"), *more]
+
+
+def singles(*more):
+    """A drain takes the one pod of each, wherever it is."""
+    return fleet(*more, replicas=1)
 
 
 def quota(**hard):
@@ -68,7 +72,8 @@ def quota(**hard):
 
 
 def test_of_workloads_that_are_alike_one_is_played(scenario):
-    rest, choice = cut(scenario(fleet(), DRAIN))
+    budgets = (budget(name, name, {"maxUnavailable": 1}) for name in "abcd")
+    rest, choice = cut(scenario(fleet(*budgets), DRAIN))
     assert [each.ref.name for each in rest.start.of("Deployment")] == ["a"]
     assert choice.pods == 6
     assert sum(rest.ballast.on(f"node-{n}").get("cpu", 0) for n in range(9)) * 1000 == 1800
@@ -78,10 +83,10 @@ def test_of_workloads_that_are_alike_one_is_played(scenario):
     "more",
     [
         [budget("d", "d", {"maxUnavailable": 0})],
-        [budget("both", "d", {"maxUnavailable": 1}, ["d", "e"]), workload("e", "d", 2, 300)],
+        [budget("both", "d", {"maxUnavailable": 1}, ["d", "e"]), workload("e", "d", 1, 300)],
         [workload("e", "d", 1, 100, **shunning("d"))],
         [workload("e", "d", 2, 100, **spread("d", "ScheduleAnyway")), budget("e", "d", {"minAvailable": 1})],
-        [quota(pods=3)],
+        [quota(pods=1)],
         [quota(**{"limits.memory": "1Ti"})],
         [quota(**{"count/replicasets.apps": 100})],
         [obj("v1", "LimitRange", "sizes", "d", spec={"limits": [{"type": "Container", "max": {"cpu": 1}}]})],
@@ -93,11 +98,11 @@ def test_of_workloads_that_are_alike_one_is_played(scenario):
     ids=lambda more: more[0]["kind"],
 )
 def test_a_workload_is_played_if_something_sets_it_apart(scenario, more):
-    assert {"b", "d"} & played(scenario(fleet(*more), DRAIN)) == {"d"}
+    assert {"b", "d"} & played(scenario(singles(*more), DRAIN)) == {"d"}
 
 
 def test_a_quota_with_room_to_spare_sets_nobody_apart(scenario):
-    assert len(played(scenario(fleet(quota(pods=4)), DRAIN))) == 1
+    assert len(played(scenario(singles(quota(pods=4)), DRAIN))) == 1
 
 
 @pytest.mark.parametrize(("firings", "is_played"), [(1, False), (2, True)])
@@ -157,21 +162,10 @@ def test_where_admission_may_refuse_pods_only_as_many_are_alike(scenario, kind):
     assert played(scenario(fleet(policy, *apps))) == {"a", "x", "y"}
 
 
-def test_pods_that_fit_on_few_nodes_may_be_drained_together(scenario):
-    large = [node(f"large-{n}", "a", "64") for n in range(2)]
-    heavy = workload("e", "e", 2, 100)
-    pod_of(heavy)["containers"][0]["resources"]["requests"]["cpu"] = "5"
+@pytest.mark.parametrize("rules", [{}, spread("e", "ScheduleAnyway")])
+def test_pods_with_no_budget_may_be_drained_together(scenario, rules):
     with pytest.raises(TooNarrow, match="e fares depends on where its pods land"):
-        cut(scenario(fleet(*large, heavy), DRAIN))
-
-
-@pytest.mark.parametrize("skews", [{HOSTNAME: 50}, {HOSTNAME: 1, "rack": 1}])
-def test_a_spread_that_is_loose_or_needs_a_missing_label_keeps_no_pods_apart(scenario, skews):
-    loose = [
-        term("e", key) | {"maxSkew": n, "whenUnsatisfiable": "ScheduleAnyway"} for key, n in skews.items()
-    ]
-    with pytest.raises(TooNarrow, match="e fares depends on where its pods land"):
-        cut(scenario(fleet(workload("e", "e", 2, 300, topologySpreadConstraints=loose)), DRAIN))
+        cut(scenario(singles(workload("e", "e", 2, 300, **rules)), DRAIN))
 
 
 @pytest.mark.parametrize(
@@ -218,16 +212,16 @@ def test_those_below_a_preemptor_are_played(scenario):
     [
         (fleet(cpu="500m"), DRAIN, "may lack room"),
         (fleet(pods=1), DRAIN, "may lack room"),
-        (fleet(workload("e", "e", 9, 10, **shunning("e"))), DRAIN, "e may lack room"),
-        (fleet(workload("e", "e", 3, 10, **spread("e", "DoNotSchedule"))), DRAIN, "e may lack room"),
+        (singles(workload("e", "e", 9, 10, **shunning("e"))), DRAIN, "e may lack room"),
+        (singles(workload("e", "e", 3, 10, **spread("e", "DoNotSchedule"))), DRAIN, "e may lack room"),
         (
             fleet(workload("e", "e", 3, 10, nodeSelector={ZONE: "zone-a"})),
             ["--fail-zone", "each"],
             "e may lack",
         ),
-        (fleet(workload("e", "e", None, 10, kind="Job")), DRAIN, "where its pods land"),
+        (singles(workload("e", "e", None, 10, kind="Job")), DRAIN, "where its pods land"),
         (
-            fleet(workload("e", "e", 1, 10, tolerations=[{"operator": "Exists"}])),
+            singles(workload("e", "e", 1, 10, tolerations=[{"operator": "Exists"}])),
             DRAIN,
             "where its pods land",
         ),
@@ -261,7 +255,7 @@ def test_a_crowded_pool_is_played_and_the_others_are_not(scenario):
     small = node("small", "a", "1") | {"spec": {"taints": [{"key": "small", "effect": "NoSchedule"}]}}
     small["metadata"]["labels"]["pool"] = "small"
     own = {"nodeSelector": {"pool": "small"}, "tolerations": [{"key": "small", "operator": "Exists"}]}
-    whole = scenario(fleet(small, *(workload(name, name, 1, 400, **own) for name in "yz")), DRAIN)
+    whole = scenario(singles(small, *(workload(name, name, 1, 400, **own) for name in "yz")), DRAIN)
     assert played(whole) == {"a", "y", "z"}
 
 
