@@ -23,6 +23,11 @@ spec:
         - name: web
           image: registry.example/shop
           readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}
+          envFrom: [{secretRef: {name: db}}]
+          startupProbe:  # it fails once, and tells
+            exec: {command: [sh, -c, "echo $PASSWORD; cat /tmp/tried || ! echo > /tmp/tried"]}
+            periodSeconds: 1
+            timeoutSeconds: 5
 ---
 apiVersion: v1
 kind: Service
@@ -32,6 +37,8 @@ spec:
   ports: [{name: metrics, port: 9090}, {name: http, port: 80, targetPort: 8080}]
 """
 OTHERS = """
+{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {PASSWORD: correct-horse}}
+---
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: web}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: kube-public}}
@@ -59,6 +66,10 @@ def test_an_image_and_a_folder_serve_traffic_on_a_named_port_and_are_removed(clu
         traffic.wait_for_more(10)
     assert traffic.failures == 0
     assert app["back-office/ConfigMap/settings"]["metadata"]["namespace"] == "back-office"
+
+    history = cluster.recorder.path.read_text()
+    assert "probe failed: [secret]" in history
+    assert "correct-horse" not in history
 
     cluster.journal.unwind()
     assert not cluster.api.list("ConfigMap", "kube-public", fields="metadata.name=settings")
