@@ -134,6 +134,8 @@ def _names(images: Sequence[Image]) -> list[str]:
 
 
 def _check_images(bundles: Sequence[Bundle], names: Sequence[str], *, firing: bool) -> None:
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise HarnessError(f"two images are named {twice}, so only one would run: give each its own tag")
     missing = {
         image: f"\n  {each.document.where()}: {each.ref} uses {image}"
         for bundle in reversed(bundles)

@@ -66,6 +66,7 @@ def attempt(tmp_path, monkeypatch):
         ),
         (f"{LIVE} --base old.yaml", "old.yaml:1: shop/Deployment/web uses registry.example/shop:0"),
         (f"{LIVE} --apply old.yaml", "uses registry.example/shop:0"),
+        (f"{LIVE} --image shop.tar", "two images are named registry.example/shop:1"),
         (f"{LIVE} --image absent.tar", "cannot read absent.tar: No such file"),
         (f"{LIVE} --image app.yaml", "app.yaml is not a whole Docker or OCI image archive"),
         (f"{SENT} web:80", "write NS/SERVICE:PORT/PATH"),
