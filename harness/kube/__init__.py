@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        """The transport is slow to import, and the pod-scaler's webhook wants only quantities."""
+        """The transport is slow to import, and a webhook's server wants only quantities."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(importlib.import_module(f"{__name__}.{'api' if name == 'Api' else 'transport'}"), name)
