@@ -50,9 +50,9 @@ def test_scratch_space_against_limits(limits, volumes, expected):
 @pytest.mark.parametrize(
     ("name", "image", "priority", "expected"),
     [
-        ("spare", "registry.k8s.io/pause:3.9", -1, True),
+        ("spare", "registry.example/pause:3.9", -1, True),
         ("overprovisioning-5d8f", "busybox", -10, True),
-        ("placeholder", "registry.k8s.io/pause:3.9", 0, False),
+        ("placeholder", "registry.example/pause:3.9", 0, False),
         ("batch", "example.invalid/pause/worker:1", -1, False),
     ],
 )
