@@ -104,7 +104,7 @@ def test_a_link_to_another_repository_leads_outside_too(repo):
 
 
 def test_a_link_within_the_repository_is_followed_once(repo):
-    repo.write({"shared/web.yaml": WEB, "k8s/a": Path("../shared"), "k8s/b": Path("../shared")})
+    repo.write({"common/web.yaml": WEB, "k8s/a": Path("../common"), "k8s/b": Path("../common")})
     assert replicas(repo.read("k8s").head) == {"web": 2}
     assert "cannot read k8s/loop.yaml" in repo.write({"k8s/loop.yaml": Path("loop.yaml")}).refusal("k8s")
 
