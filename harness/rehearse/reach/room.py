@@ -106,11 +106,7 @@ class Room:
 
     def is_hopeless(self, workload: Workload) -> bool:
         """Whether its pods stay Pending whatever else runs."""
-        return not self.nodes_for(workload)
-
-    def nodes_for(self, workload: Workload) -> int:
-        """How many nodes could take one of its pods, were they empty."""
-        return self._large_enough(workload.nodes, tuple(workload.requests.items()))
+        return not self._large_enough(workload.nodes, tuple(workload.requests.items()))
 
     def _count_large_enough(self, nodes: frozenset[str], asked: Asked) -> int:
         return sum(all(n <= self._fleet.allocatable[node].get(key, 0) for key, n in asked) for node in nodes)

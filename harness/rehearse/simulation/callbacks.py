@@ -14,6 +14,7 @@ import orjson
 
 from harness.kube.builders import manifest
 from harness.kube.objects import Json, controller_of, dig, uid_of
+from harness.model.webhooks import NAME_LABEL
 from harness.rehearse.simulation.chance import draw, family_of
 from harness.rehearse.simulation.view import OWN
 
@@ -76,7 +77,7 @@ class Callbacks:
 
 
 def webhook_configuration(client: Json) -> Json:
-    others = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [OWN]}
+    others = {"key": NAME_LABEL, "operator": "NotIn", "values": [OWN]}
     webhook = {
         "name": "turns.kube-harness.test",
         "clientConfig": client,
