@@ -19,6 +19,7 @@ TARGETS = {
     "check-growth": 1.2,
     "plugin-overhead": 1.05,
     "parallel": 0.45,
+    "upstream": 0.1,
     "rehearse-small": 1.5,
     "rehearse-change": 10,
     "rehearse-change-large": 40,
@@ -39,6 +40,8 @@ def main() -> None:
     for name in chosen or TARGETS:
         progress(f"{name} (load average {os.getloadavg()[0]:.1f})")
         row = importlib.import_module(f"benchmarks.rows.{name.replace('-', '_')}").measure()
+        if row is None:
+            continue
         report[name] = row | {"target": TARGETS[name], "cores": os.cpu_count()}
         REPORT.write_text(json.dumps(report, indent=2) + "\n")
 
