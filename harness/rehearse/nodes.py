@@ -100,6 +100,13 @@ def node_from(manifest: Manifest, report: Report) -> Json:
     return node
 
 
+def as_registered(node: Json) -> Json:
+    """With the beta labels that a kubelet sets. Without them the node controller patches each node."""
+    labels = labels_of(node)
+    beta = {f"beta.{key}": labels[key] for key in ("kubernetes.io/os", "kubernetes.io/arch")}
+    return node | {"metadata": node["metadata"] | {"labels": labels | beta}}
+
+
 def describe(nodes: Sequence[Json]) -> str:
     sizes = Counter("cpu {cpu}, memory {memory}".format_map(node["status"]["allocatable"]) for node in nodes)
     return listed((f"{counted(count, 'node')} ({size})" for size, count in sizes.items()), most=4)

@@ -1,7 +1,8 @@
 """One rehearsal on a running control plane: load the starting state, play each step, judge each."""
 
 import copy
-from collections.abc import Sequence
+import json
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from harness import hooks
@@ -39,6 +40,7 @@ class Rehearsal:
         self._choices = choices
         self._taken: list[str] = []
         self._after: dict[str, str] = {}  # the alternatives taken before a step
+        self._valid: Container[str] = ()
         self._connection = connection
         self._view = connection.view
         self._report = report
@@ -49,7 +51,7 @@ class Rehearsal:
 
     def run(self, scenario: Scenario) -> None:
         script, pools = scenario.script, scenario.pools
-        bundles = scenario.bundles
+        bundles, self._valid = scenario.bundles, scenario.valid
         taints = [taint for pool in pools for taint in pool.taints]
         newer.convert(bundles, taints, self._connection.api.version[1], self._report)
         self._prepare(bundles)
@@ -137,10 +139,9 @@ class Rehearsal:
         for bundle in bundles:
             for manifest in bundle.built_in:
                 adaptation.make_presentable(manifest, live=report.live)
-            usable = connection.each(
-                lambda each: validation.validate(connection.api, each, report), bundle.built_in
-            )
-            bundle.unplayed += [each for each, kept in zip(bundle.built_in, usable, strict=True) if not kept]
+            due = [each for each in bundle.built_in if json.dumps(each.body) not in self._valid]
+            usable = connection.each(lambda each: validation.validate(connection.api, each, report), due)
+            bundle.unplayed += [each for each, kept in zip(due, usable, strict=True) if not kept]
             bundle.without(bundle.unplayed)
             adaptation.adapt(bundle, report)
 

@@ -1,7 +1,7 @@
 """What one play of a rehearsal is made of."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 from harness.rehearse.inputs.manifest import Bundle
@@ -19,6 +19,7 @@ class Scenario:
     pools: Sequence[Pool] = ()
     sized_for: Sequence["Scenario"] = ()  # whose workloads the default nodes fit, if not only its own
     ballast: Ballast | None = None  # for what has been left out of it
+    valid: Container[str] = ()  # manifests, as JSON, that this version has already taken as they are
 
     @property
     def bundles(self) -> list[Bundle]:

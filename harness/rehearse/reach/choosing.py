@@ -94,6 +94,8 @@ class Chooser:
         ballast = Ballast(
             self._loads(idle, shared), dict(starts), expected if needs_the_start else None, lowest
         )
+        stirs = self._doings.touched or self._doings.sweeps or self._doings.fires
+        ballast.is_idle = not (stirs or needs_the_start or self._fleet.is_running)
         if self._doings.fails_last and self._doings.failing == EACH:
             ballast.failures = self._failures([twin for twin, *_ in kinds])
             ballast.twins = {twin.ref for twin, *_ in kinds}

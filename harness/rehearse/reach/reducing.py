@@ -47,6 +47,7 @@ class Reducer:
                 pools = sizes.pools_to_fit(sharers or [vetted], notes)
             machines = nodes.nodes_of(pools)
         doings = doings_of(vetted.script)
+        machines = list(map(nodes.as_registered, machines))
         fleet = Fleet(vetted.start, doings.written, machines, connection.api.version)
         if not (self._start and self._start[0] is whole.start and self._start[1] == pools):
             self._start, self._placed = (whole.start, pools), {}
@@ -62,7 +63,8 @@ class Reducer:
 
         choice.ballast.manifests = [each for each in vetted.start.built_in if each.ref in choice.left_out]
         script = [(step, rest(bundle)) for step, bundle in whole.script]
-        return Scenario(rest(whole.start), script, pools, ballast=choice.ballast), choice
+        cut = Scenario(rest(whole.start), script, pools, ballast=choice.ballast, valid=self._vetter.valid)
+        return cut, choice
 
 
 class Reach:

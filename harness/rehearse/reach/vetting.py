@@ -18,7 +18,7 @@ _BATCH = 2000  # objects, between two lines of progress
 
 class Vetter:
     def __init__(self) -> None:
-        self._valid: set[str] = set()  # what the API server took as it was
+        self.valid: set[str] = set()  # what the API server took as it was
 
     def vetted(self, scenario: Scenario, connection: Connection, report: Report) -> Scenario:
         """A copy, as a play would load it."""
@@ -26,17 +26,17 @@ class Vetter:
         taints = [taint for pool in scenario.pools for taint in pool.taints]
         newer.convert(bundles, taints, connection.api.version[1], report)
         for name, user in namespaces_in(bundles, report).items():
-            if user.kind != "Namespace" and name not in self._valid:
+            if user.kind != "Namespace" and name not in self.valid:
                 try:
                     connection.api.create(namespace_named(name), dry_run=True)
                 except ApiError as error:
                     if error.status != 409:
                         raise validation.located(user, error) from None
-                self._valid.add(name)
+                self.valid.add(name)
         for bundle in bundles:
             for manifest in bundle.built_in:
                 adaptation.make_presentable(manifest)
-            due = [each for each in bundle.built_in if json.dumps(each.body) not in self._valid]
+            due = [each for each in bundle.built_in if json.dumps(each.body) not in self.valid]
             for first in range(0, len(due), _BATCH):
                 if len(due) > _BATCH:
                     progress(f"Validating: {first:,} of {len(due):,} objects done")
@@ -59,7 +59,7 @@ class Vetter:
             not (manifest.not_covered or str(manifest.ref) in report.skipped)
             and json.dumps(manifest.body) == written
         ):
-            self._valid.add(written)
+            self.valid.add(written)
         return usable
 
 

@@ -52,6 +52,7 @@ class Ballast:
     failures: set[str] | None = None  # the only nodes or zones that have to fail, besides those in use
     twins: set[Ref] = field(default_factory=set)  # the workloads for which those are enough
     manifests: list[Manifest] = field(default_factory=list)  # that are left out
+    is_idle: bool = False  # nothing moves and every pod has room, so no pod needs to hold any
 
     def __post_init__(self) -> None:
         self.priorities = sorted({priority for loads in self.loads.values() for priority in loads})

@@ -13,7 +13,7 @@ from harness.rehearse.findings import Report
 from harness.rehearse.inputs import mutating
 from harness.rehearse.inputs.adaptation import autoscaler_bounds
 from harness.rehearse.inputs.manifest import SCALABLE, WORKLOADS, Bundle, Manifest, template_of
-from harness.rehearse.nodes import node_from
+from harness.rehearse.nodes import as_registered, node_from
 from harness.rehearse.simulation.ballast import Ballast
 from harness.rehearse.simulation.barriers import Barriers, exempting_barriers, priority_class
 from harness.rehearse.simulation.connection import Connection
@@ -40,14 +40,14 @@ class Loader:
         if self._view.ballast:
             nodes = list(map(self._view.ballast.with_fewer_pods, nodes))
         try:
-            self._connection.each(self._connection.create, nodes)
+            self._connection.each(self._connection.create, map(as_registered, nodes))
         except ApiError as error:
             raise HarnessError(f"a node is not valid: {error.message}") from None
 
     def load(self, bundle: Bundle, *, restoring: bool) -> None:
         """With `restoring`, pods that were dumped from a cluster return to their nodes."""
         self._load_machines(bundle)
-        if restoring and self._view.ballast:
+        if restoring and self._view.ballast and not self._view.ballast.is_idle:
             self._load_ballast(self._view.ballast)
         for manifest in bundle.withdrawn:
             self._withdraw(manifest)

@@ -101,6 +101,8 @@ class Fleet:
                 self.objects, self.steps = before, ["--apply", "CHANGE", *self.steps]
             else:
                 self.base = before
+        if any(each["kind"] == "CronJob" for each in self.objects):
+            self.steps = ["--cronjob", "all", *self.steps]
 
     def write(self, folder: Path):
         """The arguments that rehearse it."""
@@ -175,6 +177,15 @@ class Fleet:
                 pod_of(self.apps[5])["affinity"] = {
                     "nodeAffinity": {PREFERRED: [{"weight": 5, "preference": zone}]}
                 }
+            case 13:
+                job = workload("report", home, None, 200, kind="Job")["spec"] | {"parallelism": 2}
+                spec = {"schedule": "0 0 1 1 *", "jobTemplate": {"spec": job}}
+                add(obj("batch/v1", "CronJob", "report", home, spec=spec))
+            case 14:
+                for each in self.apps[2:4]:
+                    pod_of(each)["containers"][0]["resources"]["limits"] = {"cpu": "500m"}
+                pods = sum(each["spec"]["replicas"] for each in self.apps[2:4]) + rng.choice([0, 1, 20])
+                add(obj("v1", "ResourceQuota", "cpu", home, spec={"hard": {"limits.cpu": f"{500 * pods}m"}}))
 
     def _nodes(self):
         rng = self.random

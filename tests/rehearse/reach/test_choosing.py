@@ -101,6 +101,25 @@ def test_a_workload_is_played_if_something_sets_it_apart(scenario, more):
     assert {"b", "d"} & played(scenario(singles(*more), DRAIN)) == {"d"}
 
 
+@pytest.mark.parametrize(
+    ("cpu", "steps", "is_idle"),
+    [
+        ("4", [], True),
+        ("600m", [], False),
+        ("4", ["--rollout", "a/Deployment/a"], False),
+        ("4", ["--lose", "node-1"], False),
+        ("4", ["--rollout", "all"], False),
+    ],
+)
+def test_ballast_needs_no_pods_only_if_nothing_moves_and_all_have_room(scenario, cpu, steps, is_idle):
+    assert cut(scenario(fleet(cpu=cpu, replicas=3), steps))[0].ballast.is_idle == is_idle
+
+
+def test_a_node_has_the_beta_labels_that_a_cluster_would_give_it(scenario):
+    old = (workload(name, name, 2, 300, nodeSelector={"beta.kubernetes.io/os": "linux"}) for name in "ef")
+    assert played(scenario(fleet(*old))) == {"a", "e"}
+
+
 def test_a_quota_with_room_to_spare_sets_nobody_apart(scenario):
     assert len(played(scenario(singles(quota(pods=4)), DRAIN))) == 1
 
