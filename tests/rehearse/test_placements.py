@@ -59,6 +59,24 @@ def test_races_come_out_the_same_way_every_time(rehearse, tmp_path):
     assert render(first, "json") == render(second, "json")
 
 
+@marked(live)
+def test_two_revisions_do_not_race_for_the_place_that_an_eviction_frees(
+    control_plane_can_run, tmp_path, monkeypatch
+):
+    allowed = []
+
+    def admit(self, request, real=Callbacks.admit):
+        allowed.append(len(self.may_create))
+        return real(self, request)
+
+    monkeypatch.setattr(Callbacks, "admit", admit)
+    scene = Scene("shop", 2).quota("pods", {"pods": "2"}).deployment("web", 2)
+    path = write(tmp_path / "in.yaml", scene)
+    report = run.rehearse(parse_plan([str(path), "--rollout", "all", "--drain", "shop-1"]))
+    assert kinds.ROLLOUT_STUCK in {each.kind for each in report.findings}
+    assert max(allowed) == 1
+
+
 @marked(slow)
 def test_the_seed_that_is_printed_replays_what_only_some_placements_show(rehearse, tmp_path):
     words = write(tmp_path / "in.yaml", tight()), "--drain", "all"

@@ -4,8 +4,18 @@ from collections.abc import Callable
 from itertools import count, groupby
 
 from harness.kube import Json, placement
-from harness.kube.objects import Ref, condition_of, controller_of, dig, name_of, namespace_of, uid_of
+from harness.kube.objects import (
+    Ref,
+    annotations_of,
+    condition_of,
+    controller_of,
+    dig,
+    name_of,
+    namespace_of,
+    uid_of,
+)
 from harness.kube.pods import priority_of, stem_of
+from harness.model.controllers import DEPLOYMENT_REVISION
 from harness.rehearse.inputs.manifest import template_of
 from harness.rehearse.node_sizing import demand_of
 from harness.rehearse.simulation.barriers import Barriers
@@ -60,7 +70,8 @@ class Queues:
         turns: dict[str, Ref] = {}  # by namespace
         for ref in sorted(filter(self._view.get, self.creators), key=self._creator_order):
             turns.setdefault(ref.namespace, ref)
-        controllers = [controller for ref in turns.values() for controller in self.creators.pop(ref)]
+        # One at a time, or the old and the new ReplicaSet of a stuck rollout would race for a freed place.
+        controllers = [min(self.creators.pop(ref), key=self._revision_order) for ref in turns.values()]
         self._callbacks.may_create = frozenset(map(uid_of, controllers))
         self._view.unchecked |= dict.fromkeys(turns.values())
         self._connection.each(self._mark, controllers)  # which ends their back-off
@@ -69,6 +80,9 @@ class Queues:
     def _creator_order(self, ref: Ref) -> tuple[object, ...]:
         first = ease_of(template_of(self.creators[ref][0])["spec"]) if self.hardest_first else ()
         return first, draw(self._callbacks.seed, ref)
+
+    def _revision_order(self, controller: Json) -> bytes:
+        return draw(self._callbacks.seed, annotations_of(controller).get(DEPLOYMENT_REVISION))
 
     def _let_bind(self, await_rest: Callable[[], None]) -> bool:
         view, before = self._view, self._view.changes

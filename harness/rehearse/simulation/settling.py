@@ -81,7 +81,13 @@ class Settler:
             self._await_rest()
             if not self.queues.advance(self._await_rest):
                 self._view.order_departures()
+                self._note_delays()
                 return
+
+    def _note_delays(self) -> None:
+        """Only at rest, since until then a quota may still be charged for a pod that has gone."""
+        stopping = {Ref.of(self._view.workload(pod)) for pod in self._view.terminating.values()}
+        self.delayed |= {ref: self.refusals[ref] for ref in sorted(stopping & self.refusals.keys())}
 
     def _await_rest(self) -> None:
         """Return when all that is left waits for its turn."""
@@ -180,8 +186,6 @@ class Settler:
                 return Wait(f"{ref} to create a pod", controller)
             self._ever_refused.add(ref)
             self.refusals[ref] = refusal
-            if any(self._view.workload(pod) is workload for pod in self._view.terminating.values()):
-                self.delayed[ref] = refusal
         return None
 
     def _awaits_scheduler(self, pod: Json) -> bool:
