@@ -129,7 +129,7 @@ def _specimen(manifest: Manifest) -> Json:
     """Admission could refuse a pod before it is validated. It has no quarrel with a template."""
     if manifest.kind != "Pod":
         return manifest.body
-    metadata = {"name": manifest.ref.name, "namespace": manifest.ref.namespace}
+    metadata = {"name": manifest.ref.name, "namespace": manifest.body["metadata"]["namespace"]}
     template = {key: value for key, value in manifest.body.items() if key not in ("apiVersion", "kind")}
     return {"apiVersion": "v1", "kind": "PodTemplate", "metadata": metadata, "template": template}
 

@@ -78,11 +78,13 @@ class Queues:
         return bool(turns)
 
     def _creator_order(self, ref: Ref) -> tuple[object, ...]:
-        first = ease_of(template_of(self.creators[ref][0])["spec"]) if self.hardest_first else ()
+        first = ease_of(template_of(self._view.get(ref) or {})["spec"]) if self.hardest_first else ()
         return first, draw(self._callbacks.seed, ref)
 
     def _revision_order(self, controller: Json) -> bytes:
-        return draw(self._callbacks.seed, annotations_of(controller).get(DEPLOYMENT_REVISION))
+        workload = Ref.of(self._view.workload(controller))
+        revision = annotations_of(controller).get(DEPLOYMENT_REVISION) or name_of(controller)
+        return draw(self._callbacks.seed, workload, revision)
 
     def _let_bind(self, await_rest: Callable[[], None]) -> bool:
         view, before = self._view, self._view.changes

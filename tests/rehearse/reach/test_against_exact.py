@@ -4,11 +4,14 @@ import json
 
 import pytest
 
+from harness.errors import HarnessError
+from harness.rehearse import run
+from harness.rehearse.plan import parse_plan
 from harness.rehearse.reach.choosing import Chooser
 from harness.rehearse.simulation.ballast import Ballast
 from tests.rehearse.checks import live
 from tests.rehearse.reach.comparing import comparer
-from tests.rehearse.reach.fleets import Fleet, budget, classes, node, workload
+from tests.rehearse.reach.fleets import Fleet, budget, classes, node, obj, workload
 
 pytestmark = live
 
@@ -45,6 +48,16 @@ def test_ballast_that_would_be_preempted_is_played(compare, preempting):
     assert both.differences == []
     assert {each.object for each in both.fast.findings} == {"shop/Deployment/app-0", "shop/Deployment/app-1"}
     assert (both.fast.played_pods, both.fast.ballast_pods) == (3, 3)
+
+
+def test_an_invalid_pod_is_bad_input_among_ballast_too(control_plane_can_run, tmp_path):
+    container = {"name": "main", "image": "none", "volumeMounts": [{"name": "absent", "mountPath": "/data"}]}
+    fleet = [*classes(), *(workload(f"app-{n}", "shop", 2, 10) for n in range(100))]
+    path = written(
+        tmp_path / "fleet.json", [*fleet, obj("v1", "Pod", "bad", "shop", spec={"containers": [container]})]
+    )
+    with pytest.raises(HarnessError, match=r"Pod bad: .*volumeMounts"):
+        run.rehearse(parse_plan([path, "--nodes", "4:cpu=8,memory=16Gi"]))
 
 
 @pytest.mark.slow
