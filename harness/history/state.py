@@ -1,5 +1,6 @@
 """The cluster at one point of a history."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from harness.errors import HarnessError, Unsupported
 from harness.history.preemptors import Preemptors
 from harness.history.record import Record
 from harness.kube.objects import Json, dig, revision_of, uid_of
-from harness.kube.pods import disruption_of
+from harness.kube.pods import PREEMPTION, disruption_of
 
 # Deleted objects and events pile up in a long run. The file keeps them all; memory keeps the newest.
 _REMEMBERED = 2000
@@ -31,6 +32,7 @@ class State:
         self.is_whole = True  # false where some namespaces or kinds are not recorded
         self.watched: set[str] | None = None  # where known, so that no kind looks empty for want of a watch
         self.preemptors = Preemptors()
+        self.preempted_at = -math.inf  # when the scheduler last marked a victim
         self._live: defaultdict[str, dict[str, Json]] = defaultdict(dict)
         self._deleted: defaultdict[str, dict[str, Json]] = defaultdict(dict)
         self._unrecorded: dict[str, str] = {}
@@ -68,6 +70,7 @@ class State:
         twin = self.blank()
         twin.at, twin.gaps, twin._unrecorded = self.at, list(self.gaps), dict(self._unrecorded)
         twin._revisions, twin.preemptors = dict(self._revisions), Preemptors(self.preemptors)
+        twin.preempted_at = self.preempted_at
         twin._live.update({kind: dict(objects) for kind, objects in self._live.items()})
         twin._deleted.update({kind: dict(objects) for kind, objects in self._deleted.items()})
         return twin
@@ -114,6 +117,8 @@ class State:
     def _note_revision(self, pod: Json) -> None:
         known, disruption = self._revisions.get(uid_of(pod)), disruption_of(pod)
         if known is None or known.disruption != disruption:
+            if disruption == PREEMPTION:
+                self.preempted_at = self.at
             revision = pod["metadata"].get("resourceVersion", "0")
             self._revisions[uid_of(pod)] = _Revisions(
                 known.first if known else revision, disruption, revision

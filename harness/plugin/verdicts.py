@@ -116,9 +116,9 @@ def _history_judged(item: pytest.Item) -> Iterator[None]:
 
 
 def _findings(item: pytest.Item, cluster: Cluster) -> dict[Verdict, list[str]]:
-    from harness.checkers.core.run import judge
+    from harness.checkers.core.live import judge_live
 
-    findings, counts = judge(cluster.recorder.history())
+    findings, counts = judge_live(cluster.recorder)
     item.stash[FINDINGS], item.stash[COUNTS] = findings, counts
     item.user_properties += [(f"checker {one.checker}", str(one)) for one in counts]
     return {verdict: [str(one) for one in findings if one.verdict == verdict] for verdict in Verdict}

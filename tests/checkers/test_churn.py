@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import providers
-from harness.checkers import check
+from harness.checkers.core.live import judge_live
 from harness.cluster import open_cluster
 from harness.kube import Api, ApiError
 from harness.kube.builders import budget, deployment, limit_range, quota
@@ -30,7 +30,7 @@ def test_scaling_evicting_and_editing_at_random_breaks_no_promise(tmp_path, vers
         cluster = stack.enter_context(open_cluster(running, api, tmp_path / "churn.jsonl"))
         churn(cluster)
         cluster.recorder.catch_up()
-        findings = check(cluster.recorder.history())
+        findings = judge_live(cluster.recorder).findings
 
     assert [str(finding) for finding in findings if finding.verdict != "passed"] == []
     assert {"preemption", "budgets", "quota", "limit ranges", "priority"} <= {one.kind for one in findings}

@@ -13,7 +13,7 @@ from harness.history import Record
 from harness.kube.objects import Json
 from harness.verdict import Verdict
 
-_LAG_SECONDS = 3.0
+LAG_SECONDS = 3.0
 _IN_FLIGHT_SECONDS = 1.0
 _KEPT = 10  # of each sort of finding; the rest are counted
 
@@ -44,7 +44,7 @@ class Checker(ABC):
         self.about = about
         self.coverage = coverage
         scale = float(about.get("time_scale", 1))
-        self.lag = _LAG_SECONDS * scale  # how far behind a component's cache may be
+        self.lag = LAG_SECONDS * scale  # how far behind a component's cache may be
         self.in_flight = _IN_FLIGHT_SECONDS * scale  # from a request's last check to its write
         self._entries: list[_Entry] = []
         self._counts: Counter[str] = Counter()
