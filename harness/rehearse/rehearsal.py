@@ -94,6 +94,8 @@ class Rehearsal:
         callbacks.starts = {}
         if ballast:
             ballast.check_start(self._view.pods_on)
+            admitted = ballast.replicas.keys() - self._settler.refusals.keys()
+            self._report.ballast_pods = sum(ballast.replicas[ref] for ref in admitted)
         self._report.played_pods = len(self._view.all("Pod"))
         self._judge.end()
 

@@ -9,7 +9,7 @@ Its pool of nodes must also pass one of two tests, or the whole pool is played:
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness.kube.nodes import CORDON_TAINT, UNREACHABLE_TAINT, zone_of
@@ -49,8 +49,11 @@ class Choice:
     ballast: Ballast
     left_out: set[Ref]
     alike: dict[Ref, list[Ref]] = field(default_factory=dict)  # by a played object, those that it stands for
-    pods: int = 0  # that are ballast
     forking: Sequence[str] = ()  # the steps that say `each`
+
+    @property
+    def pods(self) -> int:
+        return sum(self.ballast.replicas.values())
 
 
 class Chooser:
@@ -76,6 +79,7 @@ class Chooser:
                 self._autoscalers[Ref(home, target["kind"], target["name"])].append(autoscaler)
         self._open = set(self._touched_namespaces())  # played whole
         self._touched = {each.ref for each in fleet.workloads if self._is_touched(each)}
+        self._places = set(self._failing(fleet.nodes))  # the nodes or zones that fail
         self._room = Room(fleet, doings, self._touched, most)
         self._tight = {home for home in fleet.namespaces if not self._room.within_quotas(home)}
 
@@ -99,7 +103,8 @@ class Chooser:
         if self._doings.fails_last and self._doings.failing == EACH:
             ballast.failures = self._failures([twin for twin, *_ in kinds])
             ballast.twins = {twin.ref for twin, *_ in kinds}
-        choice = Choice(ballast, self._left_out(idle), pods=sum(each.pods for each in idle))
+        ballast.replicas = {twin.ref: sum(each.pods for each in others) for twin, *others in kinds}
+        choice = Choice(ballast, self._left_out(idle))
         choice.forking = self._doings.forking
         for twin, *others in kinds:
             for own, *theirs in zip(*map(self._with_budgets, (twin, *others)), strict=True):
@@ -259,22 +264,30 @@ class Chooser:
     def _exposure(self, workload: Workload) -> object:
         """How its pods lie, as far as the steps can tell."""
         together = Sweep.DRAIN in self._doings.sweeps and len(set(self._placed[workload])) == 1
-        return together, frozenset(self._losses(workload).values())
+        losses = self._losses(workload)
+        return together, frozenset(losses.values()), len(losses) < len(self._places)
 
     def _losses(self, workload: Workload) -> Counter[str]:
         """Its pods in each node or zone that a step fails."""
-        nodes, doings = self._placed[workload], self._doings
+        return self._failing(self._placed[workload])
+
+    def _failing(self, nodes: Iterable[str]) -> Counter[str]:
+        doings = self._doings
         if Sweep.ZONES not in doings.sweeps:
             return Counter(nodes if Sweep.NODES in doings.sweeps else ())
         zones = (zone_of(self._fleet.nodes[node]) for node in nodes)
         return Counter(zone for zone in zones if zone and doings.failing in (zone, EACH))
 
     def _failures(self, twins: Sequence[Workload]) -> set[str]:
-        """Few nodes or zones whose failures together show each size of loss to each kind of workload."""
+        """Few nodes or zones whose failures together show each size of loss to each kind of workload.
+
+        None is a size too: some warnings are only about a workload that is whole.
+        """
         shown: defaultdict[str, set[tuple[Ref, int]]] = defaultdict(set)
         for each in twins:
-            for place, count in self._losses(each).items():
-                shown[place].add((each.ref, count))
+            losses = self._losses(each)
+            for place in self._places:
+                shown[place].add((each.ref, losses[place]))
         chosen = set()
         while any(shown.values()):
             chosen.add(place := max(sorted(shown), key=lambda each: len(shown[each])))

@@ -112,7 +112,7 @@ class Reach:
         report.findings, report.warnings = (
             list(_with_copies(each, choice)) for each in (report.findings, report.warnings)
         )
-        report.workloads, report.ballast_pods = notes.workloads, choice.pods
+        report.workloads = notes.workloads
         report.skipped = notes.skipped | report.skipped
         report.not_covered += [each for each in notes.not_covered if each not in report.not_covered]
         report.assumptions = [

@@ -51,6 +51,7 @@ class Ballast:
     lowest: int  # priority, of the ballast and of the workloads that are played for it
     failures: set[str] | None = None  # the only nodes or zones that have to fail, besides those in use
     twins: set[Ref] = field(default_factory=set)  # the workloads for which those are enough
+    replicas: dict[Ref, int] = field(default_factory=dict)  # by the workload that is played for them
     manifests: list[Manifest] = field(default_factory=list)  # that are left out
     is_idle: bool = False  # nothing moves and every pod has room, so no pod needs to hold any
 

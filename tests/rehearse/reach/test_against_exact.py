@@ -36,7 +36,9 @@ def preempting(tmp_path):
     return [written(tmp_path / "fleet.json", fleet), "--apply", written(tmp_path / "new.json", change)]
 
 
-@pytest.mark.parametrize("seed", [7, *(pytest.param(n, marks=pytest.mark.slow) for n in (5, 6, 12, 25))])
+@pytest.mark.parametrize(
+    "seed", [7, *(pytest.param(n, marks=pytest.mark.slow) for n in (5, 6, 12, 25, 34, 49))]
+)
 def test_a_seeded_fleet_gives_the_findings_of_exact(compare, seed, tmp_path):
     both = compare([*Fleet(seed).write(tmp_path), "--seed", str(seed)])
     assert both.differences == []

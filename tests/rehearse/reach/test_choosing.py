@@ -310,3 +310,11 @@ def test_a_fleet_too_large_to_play_whole_says_why_it_would_have_to_be(scenario):
     reach = Reach(scenario([workload("web", "shop", 30_000, 1)], ["--upgrade", "gke"]), 1, Reducer())
     with pytest.raises(HarnessError, match=r"20,000 pods besides ballast.*--upgrade gke may reach any pod"):
         reach.scenario(CONNECTION)
+
+
+@pytest.mark.parametrize("step", ["--fail-zone", "--fail-node"])
+def test_one_failure_hits_a_played_workload_and_another_spares_it(scenario, step):
+    nodes = [node(f"node-{n}", "abc"[n], "8") for n in range(3)]
+    apps = [workload(name, name, 1, 10) for name in "abcd"]
+    rest, _ = cut(scenario([*classes(), *nodes, *apps], [step, "each"]))
+    assert (len(rest.ballast.twins), len(rest.ballast.failures)) == (1, 2)
