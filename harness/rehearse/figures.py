@@ -1,18 +1,16 @@
 """How bad a shortage is, beyond its number of pods, so that two runs can be compared."""
 
-import re
 from dataclasses import replace
 
 from harness.findings import Finding
 from harness.kube.objects import Ref
-from harness.kube.quantity import parse_quantity
 from harness.rehearse import kinds
+from harness.rehearse.simulation.admission import exceeded_in
 from harness.rehearse.simulation.survey import survey
 from harness.rehearse.simulation.view import View
 
 AT_REST = "pods_at_rest"  # lacking with no step under way, which is worse than lacking during one
 
-_QUOTA = re.compile(r"exceeded quota: \S+, requested: (\S+), used: (\S+), limited: (\S+)")
 _REASONS = {
     "no PriorityClass": "missing_class",
     "must specify": "unstated_resources",
@@ -27,14 +25,8 @@ def with_shortfall(view: View, finding: Finding) -> Finding:
     if finding.kind not in (kinds.UNSCHEDULABLE, kinds.CREATE_REFUSED, kinds.ROLLOUT_STUCK):
         return finding
     more: dict[str, float] = {name: 1 for words, name in _REASONS.items() if words in finding.evidence}
-    if quota := _QUOTA.search(finding.evidence):
-        requested, used, limited = (
-            {
-                key: parse_quantity(amount)
-                for key, _, amount in (one.partition("=") for one in each.split(","))
-            }
-            for each in quota.groups()
-        )
+    if said := exceeded_in(finding.evidence):
+        _, requested, used, limited = said
         pods = int(finding.figures.get("pods", 1)) if finding.kind == kinds.CREATE_REFUSED else 1
         more |= {f"quota_{key}": float(used[key] + pods * n - limited[key]) for key, n in requested.items()}
     elif finding.kind != kinds.CREATE_REFUSED:

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from harness.kube.objects import Json, Ref, dig, name_of, namespace_of
 from harness.kube.pods import containers_of, priority_of
-from harness.kube.quantity import Amounts, format_quantity, parse_amounts, parse_quantity
+from harness.kube.quantity import Amounts, format_quantity, parse_amounts
 from harness.model.limit_ranges import with_defaults
 from harness.model.priority import class_for
 from harness.model.quota import charge, exceeded, in_scope
@@ -16,12 +16,11 @@ from harness.rehearse.explain import limits
 from harness.rehearse.explain.edits import container_edit, edit, patch
 from harness.rehearse.explain.pending import holders
 from harness.rehearse.explain.words import ITS_PODS, Explanation, amounts
-from harness.rehearse.simulation.admission import AdmissionRefusal
+from harness.rehearse.simulation.admission import AdmissionRefusal, Exceeded, exceeded_in
 from harness.rehearse.simulation.bookkeeping import charged_pods
 from harness.rehearse.simulation.view import View
 from harness.wording import listed
 
-_EXCEEDED = re.compile(r"exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: (\S+)")
 _UNSTATED = re.compile(r"failed quota: (\S+): must specify (.+)")
 _NO_CLASS = re.compile(r"no PriorityClass with name (\S+) was found")
 _POD_SECURITY = re.compile(r'violates PodSecurity "([^"]+)"')
@@ -31,10 +30,9 @@ _USUAL = {"cpu": "100m", "memory": "128Mi"}  # where a figure must be stated, an
 
 def lacks_headroom(refusal: AdmissionRefusal) -> bool:
     """Whether the pod is acceptable in itself, and only the quota is full."""
-    if refusal.refused["kind"] != "Pod" or not (found := _EXCEEDED.search(refusal.message)):
+    if refusal.refused["kind"] != "Pod" or not (said := exceeded_in(refusal.message)):
         return False
-    limited = _figures(found[4])
-    return all(amount <= limited[name] for name, amount in _figures(found[2]).items())
+    return all(amount <= said.limited[name] for name, amount in said.requested.items())
 
 
 def explain_refusal(
@@ -53,8 +51,8 @@ def _explain(
     view: View, refused: Json, message: str, needed: int, outdated: Sequence[Json]
 ) -> Explanation | None:
     namespace = namespace_of(refused) or ""
-    if found := _EXCEEDED.search(message):
-        return _exceeded(view, refused, found, needed, outdated)
+    if said := exceeded_in(message):
+        return _exceeded(view, refused, said, needed, outdated)
     if found := _UNSTATED.search(message):
         return _unstated(refused, *found.groups())
     if found := _NO_CLASS.search(message):
@@ -128,17 +126,11 @@ def _restricted(pod: Json) -> Patch:
     return patch("give its containers a restricted securityContext, if their images can run so", *edits)
 
 
-def _figures(text: str) -> Amounts:
-    return {
-        name: parse_quantity(amount) for name, _, amount in (each.partition("=") for each in text.split(","))
-    }
-
-
 def _exceeded(
-    view: View, refused: Json, found: re.Match[str], needed: int, outdated: Sequence[Json]
+    view: View, refused: Json, said: Exceeded, needed: int, outdated: Sequence[Json]
 ) -> Explanation:
-    name, namespace = found[1], namespace_of(refused) or ""
-    requested, used, limited = map(_figures, found.groups()[1:])
+    name, requested, used, limited = said
+    namespace = namespace_of(refused) or ""
     quota = view.get(Ref(namespace, "ResourceQuota", name)) or {}
     each, remark, users = f"{refused['kind']} {name_of(refused)}", "", ""
     ceilings = {name: {key: used[key] + needed * amount for key, amount in requested.items()}}

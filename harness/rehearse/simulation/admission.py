@@ -1,6 +1,6 @@
 """Asking admission, in a dry run, whether it would take a controller's next pod.
 
-A controller's own record of a refusal may be stale, and most keep none. This answer is always current.
+A controller's own record of a refusal may be stale, and most keep none.
 """
 
 import re
@@ -8,11 +8,29 @@ from typing import NamedTuple
 
 from harness.kube import Api, ApiError, Json
 from harness.kube.objects import Ref, dig, name_of, namespace_of
+from harness.kube.quantity import Amounts, parse_amounts
 from harness.model.controllers import ordinals
 from harness.rehearse.inputs.manifest import template_of
 from harness.rehearse.simulation.view import View
 
 _PREAMBLE = re.compile(r'^\S+ "[^"]*" is (forbidden|invalid): ')
+_EXCEEDED = re.compile(r"exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: (\S+)")
+
+
+class Exceeded(NamedTuple):
+    """What admission says of a quota that is too full."""
+
+    quota: str
+    requested: Amounts
+    used: Amounts
+    limited: Amounts
+
+
+def exceeded_in(message: str) -> Exceeded | None:
+    if not (found := _EXCEEDED.search(message)):
+        return None
+    name, *figures = found.groups()
+    return Exceeded(name, *(parse_amounts(dict(re.findall(r"([^,=]+)=([^,]+)", each))) for each in figures))
 
 
 class AdmissionRefusal(NamedTuple):
@@ -26,6 +44,14 @@ class AdmissionRefusal(NamedTuple):
         if error.status not in (400, 403, 422) and "insufficient quota" not in error.message:
             raise error
         return cls(refused, _PREAMBLE.sub("", error.message), count)
+
+    def is_stale(self, view: View) -> bool:
+        """Admission reads quotas through a cache, which may still charge for a pod that has gone."""
+        if not (said := exceeded_in(self.message)):
+            return False
+        quota = view.get(Ref(namespace_of(self.refused) or "", "ResourceQuota", said.quota))
+        used, hard = (parse_amounts(dig(quota, "status", key)) for key in ("used", "hard"))
+        return not (said.used.items() <= used.items() and said.limited.items() <= hard.items())
 
 
 def refusal_of(api: Api, view: View, controller: Json, count: int) -> AdmissionRefusal | None:

@@ -184,6 +184,8 @@ class Settler:
                 continue
             if not refusal:
                 return Wait(f"{ref} to create a pod", controller)
+            if refusal.is_stale(self._view):
+                return Wait(f"admission to learn the usage of the quota that refuses the pods of {ref}")
             self._ever_refused.add(ref)
             self.refusals[ref] = refusal
         return None

@@ -1,0 +1,36 @@
+"""A cache that lags changes no finding."""
+
+import json
+from collections import Counter
+
+from harness.rehearse import run
+from harness.rehearse.plan import parse_plan
+from harness.rehearse.simulation import settling
+from tests.rehearse.checks import live
+from tests.rehearse.reach.fleets import budget, classes, obj, workload
+
+pytestmark = live
+
+
+def test_a_quota_that_admission_only_believes_to_be_full_refuses_nothing(tmp_path, monkeypatch):
+    refusals, repeated = [], Counter()
+
+    def lagging(*arguments, real=settling.refusal_of):
+        """Gives each refusal three more times after it has ceased to be true."""
+        if refusal := real(*arguments):
+            refusals.append(refusal)
+        elif refusals and repeated[len(refusals)] < 3:
+            repeated[len(refusals)] += 1
+            return refusals[-1]
+        return refusal
+
+    monkeypatch.setattr(settling, "refusal_of", lagging)
+    quota = obj("v1", "ResourceQuota", "pods", "shop", spec={"hard": {"pods": 2}})
+    shop = [*classes(), workload("web", "shop", 2, 100), budget("web", "shop", {"minAvailable": 1}), quota]
+    (tmp_path / "shop.json").write_text(json.dumps(shop))
+
+    report = run.rehearse(parse_plan([str(tmp_path / "shop.json"), "--drain", "all"]))
+
+    assert repeated
+    assert (report.findings, report.unsettled) == ([], None)
+    assert [each.kind for each in report.warnings] == ["create-delayed"]
