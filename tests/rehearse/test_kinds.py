@@ -207,7 +207,10 @@ CASES = [
     (
         Scene("huddled").deployment("web", 2).running("web", [1, 1]).budget("web", "web", minAvailable=1),
         "--lose huddled-1",
-        {"budget-broken PodDisruptionBudget/web": ["fell to 0", "Spread"]},
+        {
+            "budget-broken PodDisruptionBudget/web": ["fell to 0", "Spread"],
+            "outage Deployment/web": ["go at once"],
+        },
     ),
     (
         Scene("tight").deployment("web", 4, "900m").budget("web", "web", maxUnavailable=1),
