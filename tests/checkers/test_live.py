@@ -1,5 +1,6 @@
 """A test may end at any point of a preemption. The recording is played up to that point, and on if asked."""
 
+import copy
 from contextlib import nullcontext
 from types import SimpleNamespace
 
@@ -16,16 +17,19 @@ from tests.checkers.altering import Draft
 
 class Replay:
     def __init__(self, draft, at):
-        self.draft, self.at, self.caught_up = draft, at, at
+        self.draft, self.at, self.caught_up = copy.copy(draft), at, at
 
     def now(self):
         return self.at
 
     def sleep(self, seconds):
-        self.at += seconds
+        self.at += seconds + 0.001
 
     def catch_up(self):
         self.caught_up = self.at
+
+    def note(self, topic, body):
+        self.draft.add(self.at, "note", topic, **body)
 
     def history(self):
         return History([one for one in self.draft.records if one.at <= self.caught_up], self.draft.about)
@@ -54,16 +58,39 @@ def test_a_sound_preemption_passes_wherever_the_test_ends(draft, marked):
     assert {Replay(draft, one.at).verdict() for one in draft.records if one.at >= marked} == {"passed"}
 
 
-def test_a_second_victim_may_be_marked_after_the_preemptor_is_bound(draft, marked):
+def needing_two_victims(draft):
     draft.drop([one for one in draft.records if one.at >= draft.first("Pod", "pinned").at])
     slots = draft.first("Pod", "urgent").body["spec"]["containers"][0]["resources"]["requests"]
-    draft.resize("urgent", requests={name: "2" if "slot" in name else size for name, size in slots.items()})
+    return draft.resize("urgent", requests=dict.fromkeys(slots, "2"))
+
+
+def test_a_second_victim_may_be_marked_after_the_preemptor_is_bound(draft):
+    needing_two_victims(draft)
     bound = draft.first("Pod", "urgent", where=lambda pod: pod["spec"].get("nodeName")).at
     mark = {"status": {"conditions": draft.first("Pod", "web", disruption_of).body["status"]["conditions"]}}
     draft.insert(draft.of("Pod", "guarded")[-1], mark, before=draft.of("Pod", "urgent")[-1])
 
     assert worst(one.verdict for one in check(Replay(draft, bound).history())) == "failed"
     assert Replay(draft, bound).verdict() == "passed"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"status": {"phase": "Succeeded"}}, {"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}],
+)
+def test_a_spared_pod_that_leaves_later_of_its_own_accord_excuses_nothing(draft, change):
+    needing_two_victims(draft)
+    bound = draft.first("Pod", "urgent", where=lambda pod: pod["spec"].get("nodeName")).at
+    draft.insert(draft.of("Pod", "guarded")[-1], change, before=draft.of("Pod", "urgent")[-1])
+
+    assert Replay(draft, bound).verdict() == "failed"
+
+
+def test_a_scheduler_that_stalls_between_victims_does_not_pass_for_having_had_no_time(draft, marked):
+    needing_two_victims(draft)
+    draft.drop([one for one in draft.records if one.at > marked + 0.4])
+
+    assert Replay(draft, marked).verdict() == "inconclusive"
 
 
 def test_a_wrong_victim_still_fails(draft, marked):

@@ -31,4 +31,6 @@ def judge_live(recorder: Recorder) -> run.Judgement:
             recorder.catch_up()
         except Inconclusive:
             return judgement
+        # On a quiet cluster nothing else would show that the scheduler has had its time.
+        recorder.note("step", {"title": "Waited for the scheduler to finish preempting"})
     return run.judge(recorder.history())

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from harness.checkers.core.timeline import Timeline
 from harness.checkers.preemption.views import Scene
 from harness.kube.objects import Json, is_terminating
 from harness.kube.pods import PREEMPTION, disruption_of
@@ -36,6 +37,8 @@ def account_for(
     if not may_preempt(scene.preemptor, victim):
         return None
     leaving = {uid for uid, timeline in scene.timelines_on(node).items() if is_leaving(timeline.latest)}
+    if scene.bound_to == node:
+        leaving = {uid for uid in leaving if uid in group or _made_way(scene.timelines_on(node)[uid], scene)}
     attempts: list[tuple[set[str], set[str] | None]] = [(group, leaving), ({victim.uid}, leaving)]
     if scene.bound_to != node:
         attempts.append(({victim.uid}, None))  # the scheduler may not have finished deleting
@@ -55,6 +58,14 @@ def account_for(
 
 def is_leaving(pod: Pod | None) -> bool:
     return pod is None or pod.finished or is_terminating(pod.body) or _is_marked(pod.body)
+
+
+def _made_way(pod: Timeline[Pod], scene: Scene) -> bool:
+    """One that outstayed the preemptor's binding, and then left with no mark, was no victim."""
+    left = pod.departure(is_leaving)
+    return not (left and scene.bound_at and left > scene.bound_at) or bool(
+        pod.first(lambda one: _is_marked(one.body))
+    )
 
 
 def _reopens(earlier: Decision, later: Decision, effort: Effort) -> bool:
