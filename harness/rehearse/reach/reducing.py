@@ -113,6 +113,8 @@ class Reach:
             list(_with_copies(each, choice)) for each in (report.findings, report.warnings)
         )
         report.workloads = notes.workloads
+        if not report.ballast_pods:  # none could start, so no count of pods will tell of them
+            report.covered.append("Of workloads that are alike, only one was played. --exact plays them all.")
         report.skipped = notes.skipped | report.skipped
         report.not_covered += [each for each in notes.not_covered if each not in report.not_covered]
         report.assumptions = [

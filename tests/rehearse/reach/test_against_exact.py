@@ -52,6 +52,16 @@ def test_ballast_that_would_be_preempted_is_played(compare, preempting):
     assert (both.fast.played_pods, both.fast.ballast_pods) == (3, 3)
 
 
+@pytest.mark.slow
+def test_ballast_that_admission_refuses_is_not_counted_but_is_told_of(compare, tmp_path):
+    home = obj("v1", "Namespace", "shop")
+    home["metadata"]["labels"] = {"pod-security.kubernetes.io/enforce": "restricted"}
+    fleet = [*classes(), home, *(workload(name, "shop", 2, 10) for name in "abc")]
+    both = compare([written(tmp_path / "fleet.json", fleet)])
+    assert (both.differences, both.fast.ballast_pods, len(both.fast.findings)) == ([], 0, 3)
+    assert "only one was played" in " ".join(both.fast.covered)
+
+
 def test_an_invalid_pod_is_bad_input_among_ballast_too(control_plane_can_run, tmp_path):
     container = {"name": "main", "image": "none", "volumeMounts": [{"name": "absent", "mountPath": "/data"}]}
     fleet = [*classes(), *(workload(f"app-{n}", "shop", 2, 10) for n in range(100))]
