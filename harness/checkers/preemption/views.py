@@ -55,7 +55,8 @@ class Scene:
         self._reach = lag if any_lag else min(lag, max(now.at - self._arrival.at, 0) + _RACING * lag)
         self.preemptor = preemptor.as_of(now.position) or oldest
         binding = preemptor.first(lambda pod: pod.node)
-        self.bound_at, self.bound_to = (binding[0], binding[1].node) if binding else (None, None)
+        self.bound_at = binding[0] if binding else None
+        self.bound_to = binding[1].node if binding else None
         self.nodes = {name_of(timeline.oldest[1]): timeline for timeline in past.nodes}
         self.budgets = [budget for timeline in past.budgets if (budget := timeline.as_of(now.position))]
         self._budgets = list(past.budgets)
