@@ -100,7 +100,8 @@ def test_a_missing_permission_is_a_skip_that_names_the_verb(
 
     result = run_tests(ONE_POD, kubeconfig=kubeconfig)
 
-    assert (result.returncode, reason in result.stdout) == (0, True), result.stdout
+    assert (result.returncode, reason in result.stdout) == (3, True), result.stdout  # nothing was tested
+    assert "1 skipped" in result.stdout
     assert inventory() == before
 
 

@@ -61,7 +61,7 @@ CASES = [
     (
         Scene("tainted").deployment("web", 2).running("web", [1, 1]).budget("web", "web", minAvailable=1),
         Scene("tainted", 1, taints=[{"key": "a", "effect": "NoExecute"}]),
-        {"budget-broken PodDisruptionBudget/web": ["NoExecute"]},
+        {"budget-broken PodDisruptionBudget/web": ["NoExecute"], "outage Deployment/web": ["go at once"]},
     ),
     (Scene("added", 1).deployment("web", 2, "2"), Scene("added", 2), {}),
     (
