@@ -154,7 +154,7 @@ from harness.plugin.fixtures import CLUSTER
 @pytest.mark.parametrize('turn', [1, 2])
 def test_one(request, turn):
     history = open_history(Path({str(HISTORIES / "admission.jsonl")!r}))
-    recorder = SimpleNamespace(catch_up=lambda: None, history=lambda: history)
+    recorder = SimpleNamespace(catch_up=lambda: None, now=lambda: 0, history=lambda: history)
     request.node.stash[CLUSTER] = SimpleNamespace(recorder=recorder)
 """
     )
