@@ -18,6 +18,7 @@ from harness import (
     work,
 )
 from harness.subjects.armada import PREEMPTIBLE, URGENT, ended, job, reach
+from suites.rewriting import needs_exact_requests
 
 pytestmark = pytest.mark.conformance
 
@@ -74,6 +75,7 @@ def test_a_victim_has_time_to_save_a_checkpoint_from_which_a_new_job_resumes(
 
 @behaviour("AR-41", "AR-42")
 @needs("kubelet")
+@needs_exact_requests
 def test_an_eviction_by_the_kubelet_is_a_failure_and_not_a_preemption(armada, expect):
     limits = {"ephemeral-storage": "1Mi"}
     (hog,) = armada.queue().submit(job("hog", PREEMPTIBLE, requests=limits, does=[fill_disk("8Mi")]))

@@ -3,6 +3,7 @@
 from harness import HIGH, LOW, MEDIUM, pod
 from harness.kube.objects import name_of
 from harness.model.memory_growth import evictions
+from suites.conftest import exact_requests  # noqa: F401
 from suites.eviction.conftest import node_pressure  # noqa: F401
 
 PODS = {  # class, its rank, request and limit
