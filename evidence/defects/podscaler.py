@@ -97,7 +97,7 @@ DEFECTS = [
         "PS-6",
         "the webhook knows no nodes",
         _webhook("admission.scaler:Scaler._resize", "self.surroundings.smallest_nodes", "{}"),
-        fails="big has requests cpu=750m saw requests cpu=900m",
+        fails="big has requests cpu=750m saw requests cpu=899m",
     ),
     Defect(
         "PS-7",
@@ -352,7 +352,7 @@ DEFECTS = [
         "PS-46",
         "the ceiling leaves nothing for the system",
         _webhook("admission.measured:boost", " - policy.reserved_cores", ""),
-        fails="big has requests cpu=750m saw requests cpu=900m",
+        fails="big has requests cpu=750m saw requests cpu=899m",
     ),
     Defect(
         "PS-47",

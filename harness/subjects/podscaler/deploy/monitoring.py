@@ -130,7 +130,9 @@ def _once_scraping(process: subprocess.Popen[bytes], targets: int, log: Path) ->
             raise AssertionError("it is not listening")
         started = Monitoring(f"http://127.0.0.1:{ports[0]}")
         if (up := len(started.values("up == 1"))) < targets:
-            raise AssertionError(f"{up} of {targets} targets answer")
+            known = urllib3.request("GET", f"{started.url}/api/v1/targets", timeout=scaled(30)).json()
+            errors = filter(None, (one["lastError"] for one in known["data"]["activeTargets"]))
+            raise AssertionError("; ".join([f"{up} of {targets} targets answer", *errors]))
         return started
 
     try:
