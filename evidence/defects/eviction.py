@@ -154,6 +154,6 @@ DEFECTS = [
         "EVI-30",
         "the deletion goes ahead though the taint is gone",
         instead("PATCH nodes", _cancelled_in_word_only),
-        fails="spared is untouched saw spared",  # a status that its kubelet has under way may erase the mark
+        fails="spared is untouched saw spared is disrupted",
     ),
 ]

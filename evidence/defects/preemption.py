@@ -84,7 +84,7 @@ DEFECTS = [
         "PRE-12",
         "no pod of the lowest priority is spared",
         disrupts("small", after="POST pods urgent"),
-        fails="saw ... small",  # either check may be the first to see it go
+        fails="having preempted large saw ... having preempted ... small",
     ),
     Defect(
         "PRE-13",
