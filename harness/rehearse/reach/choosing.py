@@ -281,7 +281,7 @@ class Chooser:
     def _failures(self, twins: Sequence[Workload]) -> set[str]:
         """Few nodes or zones whose failures together show each size of loss to each kind of workload.
 
-        None is a size too: some warnings are only about a workload that is whole.
+        Zero is a size too: some warnings are only about a workload that is whole.
         """
         shown: defaultdict[str, set[tuple[Ref, int]]] = defaultdict(set)
         for each in twins:
