@@ -16,6 +16,7 @@ from evidence.defect import Kind, Trial
 from harness.kube import Api, ApiError, Json
 from harness.kube.objects import dig, merged
 from harness.kube.transport import Stream
+from harness.providers.sim.status import disruption_patch
 
 Change = Json | Callable[[Json], Json | None]  # a merge patch, or a function that gives one if it applies
 
@@ -132,8 +133,7 @@ class disrupts:
 
 
 def disrupt(api: Api, pod: Json, reason: str) -> None:
-    marked = {"status": {"conditions": [{"type": "DisruptionTarget", "status": "True", "reason": reason}]}}
-    api.patch(pod, marked, subresource="status", style="strategic")
+    api.patch(pod, disruption_patch(reason), subresource="status", style="strategic")
     api.delete(pod, missing_ok=True)
 
 

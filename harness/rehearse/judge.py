@@ -29,7 +29,7 @@ from harness.rehearse.explain.words import Explanation
 from harness.rehearse.explain.workloads import explain_workload
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_labels, template_of
-from harness.rehearse.simulation.admission import refusal_of
+from harness.rehearse.simulation.admission import exceeded_in, refusal_of
 from harness.rehearse.simulation.connection import Connection
 from harness.rehearse.simulation.settling import Settler
 from harness.rehearse.simulation.store import Store
@@ -329,10 +329,10 @@ class Judge:
 
     def _warn_of_delays(self) -> None:
         for ref, refusal in self._settler.delayed.items():
-            workload = self._view.get(ref)
-            if workload and ref not in self._settler.refusals and refusals.lacks_headroom(refusal):
+            workload, said = self._view.get(ref), exceeded_in(refusal.message)
+            if workload and said and ref not in self._settler.refusals and refusals.lacks_headroom(refusal):
                 grace = template_of(workload)["spec"]["terminationGracePeriodSeconds"]
-                quota = refusal.message.removeprefix("exceeded quota: ").partition(",")[0]
+                quota = said.quota
                 cause = (
                     f"Slow, not stuck: its terminating pods still count against ResourceQuota {quota}, "
                     f"so each replacement is refused for up to the grace period of {grace}s, "

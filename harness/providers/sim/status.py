@@ -17,6 +17,12 @@ def timestamp(seconds: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
+def disruption_patch(reason: str) -> Json:
+    """Marks a pod for removal. The disruption controller would clear an undated mark at once, as stale."""
+    mark = {"type": "DisruptionTarget", "status": "True", "reason": reason}
+    return {"status": {"conditions": [mark | {"lastTransitionTime": timestamp(time.time())}]}}
+
+
 def gates_open(pod: Json) -> bool:
     gates = pod["spec"].get("readinessGates") or ()
     return all(has_condition(pod, gate["conditionType"]) for gate in gates)

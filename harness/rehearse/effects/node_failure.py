@@ -9,7 +9,7 @@ from harness.kube.nodes import UNREACHABLE_TAINT, is_unreachable, taints_of
 from harness.kube.objects import is_terminating, name_of, namespace_of
 from harness.kube.pods import TAINT_EVICTION
 from harness.model.node_filters import tolerated_for
-from harness.providers.sim.status import timestamp
+from harness.providers.sim.status import disruption_patch, timestamp
 from harness.rehearse.context import StepContext
 from harness.rehearse.effects.failure_findings import Failure
 from harness.rehearse.simulation.bookkeeping import SHORTEST_GRACE
@@ -60,15 +60,12 @@ def _taint(context: StepContext, node: Json, *, evicting: bool) -> None:
 
 def _evict(context: StepContext, nodes: Sequence[Json]) -> None:
     """In the order in which their tolerations run out."""
-    reason = {"type": "DisruptionTarget", "status": "True", "reason": TAINT_EVICTION}
     staying = (pod for pod in context._pods_on(nodes) if not is_terminating(pod))
     timed = [(tolerated_for(pod["spec"], UNREACHABLE_TAINT), pod) for pod in staying]
     due = sorted(((seconds, pod) for seconds, pod in timed if seconds is not None), key=lambda each: each[0])
     for _, group in groupby(due, key=lambda each: each[0]):
         for _, pod in group:
-            context._connection.patch_if_there(
-                pod, {"status": {"conditions": [reason]}}, subresource="status"
-            )
+            context._connection.patch_if_there(pod, disruption_patch(TAINT_EVICTION), subresource="status")
             context.delete(pod)
         context.settle()
 

@@ -1,11 +1,15 @@
 """One zone fails under many applications at once. Each has a node in zone-1, unless it says otherwise."""
 
+import time
+
 import pytest
 
 from harness import HarnessError
 from harness.kube.nodes import UNREACHABLE_TAINT
+from harness.kube.pods import TAINT_EVICTION, disruption_of
 from harness.model.node_filters import tolerated_for
 from harness.rehearse import run
+from harness.rehearse.context import StepContext
 from harness.rehearse.plan import parse_plan
 from tests.rehearse.checks import assert_found
 from tests.rehearse.manifests import HOSTNAME, ZONE, Scene, apart, write
@@ -111,6 +115,22 @@ def test_a_zone_fails(report, scene, findings, warnings):
     assert_found([each for each in report.findings if each.kind != "outage"], scene.name, findings)
     telling = [each for each in report.warnings if each.kind not in ("outage", "drain-blocked")]
     assert_found(telling, scene.name, warnings)
+
+
+@pytest.mark.live
+@pytest.mark.usefixtures("control_plane_can_run")
+def test_a_pod_that_is_deleted_late_is_still_marked_as_disrupted(tmp_path, monkeypatch):
+    """A Job's podFailurePolicy goes by the mark, and the disruption controller clears one that looks old."""
+    delete, marks = StepContext.delete, []
+
+    def late(context, pod):
+        time.sleep(1)  # as on a busy machine
+        marks.append(disruption_of(context._connection.api.refresh(pod)))
+        delete(context, pod)
+
+    monkeypatch.setattr(StepContext, "delete", late)
+    rehearse(tmp_path, [Scene("shop").job("once", pod=ZONE_1)], "--fail-zone", "zone-1")
+    assert marks == [TAINT_EVICTION]
 
 
 @pytest.mark.live
