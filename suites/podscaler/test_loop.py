@@ -48,6 +48,7 @@ def test_the_next_pod_of_a_workload_gets_what_the_last_one_used_and_that_one_is_
     working_set = f'{METRICS["memory"]}{{namespace="{namespace.name}",container="main"}}'
     with monitoring(cluster, [node]) as prometheus:
         await_samples(expect, prometheus, "the pod's memory", f"{working_set} >= {HELD}")
+        await_samples(expect, prometheus, "its labels", f'kube_pod_labels{{namespace="{namespace.name}"}}')
         cache = prometheus.produce()
         (most,) = prometheus.values(f"max_over_time({working_set}[10m])")
 

@@ -6,11 +6,11 @@ import pytest
 import yaml
 from prometheus_client import CollectorRegistry, Metric, start_http_server
 
-from harness.errors import HarnessError
+from harness.errors import HarnessError, SetupFailed
 from harness.images import Layer, write_archive
 from harness.subjects.podscaler.deploy import manifests
 from harness.subjects.podscaler.deploy.image import Image, _modules, named_image
-from harness.subjects.podscaler.deploy.monitoring import ALERTS, prometheus, scrape_job
+from harness.subjects.podscaler.deploy.monitoring import ALERTS, kubelet_job, prometheus, scrape_job
 from harness.subjects.podscaler.flags import read_flags
 
 
@@ -64,6 +64,37 @@ def test_the_alert_sees_each_warning_even_the_first_and_none_for_a_build(tmp_pat
         server.shutdown()
         server.server_close()
     assert alerts == {1: 0, 4: 1, 15: 0, 23: 1, 30: 0}
+
+
+@pytest.fixture
+def busy_target():
+    class Busy:
+        def collect(self):
+            time.sleep(1.5)
+            return []
+
+    registry = CollectorRegistry()
+    registry.register(Busy())
+    server, _ = start_http_server(0, "127.0.0.1", registry)
+    with server:
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.live
+@pytest.mark.skipif(sys.platform != "linux", reason="the pinned Prometheus is fetched for Linux")
+def test_a_busy_kubelet_is_scraped(busy_target, tmp_path):
+    with prometheus([kubelet_job("node", busy_target)], tmp_path) as started:
+        assert started.values("up") == [1]
+
+
+@pytest.mark.live
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="the pinned Prometheus is fetched for Linux")
+def test_the_error_says_why_a_target_does_not_answer(busy_target, tmp_path):
+    reason = "0 of 1 targets answer; .* deadline exceeded"
+    with pytest.raises(SetupFailed, match=reason), prometheus([scrape_job("pods", busy_target)], tmp_path):
+        pass
 
 
 def test_the_image_holds_all_that_the_webhook_and_the_pages_import(tmp_path):
