@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 
 from harness import providers
 from harness.cluster.webhook_server import serve_webhook
@@ -104,6 +106,7 @@ class ControlPlanes:
         profile = rehearsal_profile(plan, provider)
         if callbacks:
             profile = _without_chance(profile, stack.enter_context(serve_extender(callbacks)), plan.version)
+        Thread(target=import_module, args=["kubernetes"]).start()  # it is slow, and the start is a wait
         cluster = providers.start(
             providers.ClusterRequest(
                 provider=provider, profile=profile, version=plan.version, binaries=plan.binaries
