@@ -12,6 +12,14 @@ _OWN_ANNOTATION = re.compile(
     r"(?!kubectl\.)([a-z0-9.-]+\.)?(kubernetes\.io|k8s\.io|kube-harness\.test)/(?!change-cause)"
     r"|deprecated\.daemonset\.template\.generation$"
 )
+# An older kubelet logs all of a container that it cannot start. A value's later lines are indented.
+_CONTAINER_DUMP = re.compile(r"&Container\{Name:([^,]*),.*(?:\n[ \t].*)*?(?= start failed in pod )")
+_END_OF_AN_ENTRY = re.compile(r"\A(?:[ \t].*\n?)+")
+
+
+def redact_log(tail: str) -> str:
+    """The last lines of a component's log, which may begin in the middle of an entry."""
+    return _CONTAINER_DUMP.sub(r"\1", _END_OF_AN_ENTRY.sub("", tail))
 
 
 def redact(kind: str, obj: Json) -> Json:
