@@ -2,6 +2,7 @@
 
 import re
 
+from harness.history.kubelet_text import redact_message
 from harness.kube.objects import Json, dig
 from harness.kube.pods import pod_spec_of
 from harness.kube.resources import WELL_KNOWN
@@ -12,20 +13,14 @@ _OWN_ANNOTATION = re.compile(
     r"(?!kubectl\.)([a-z0-9.-]+\.)?(kubernetes\.io|k8s\.io|kube-harness\.test)/(?!change-cause)"
     r"|deprecated\.daemonset\.template\.generation$"
 )
-# An older kubelet logs all of a container that it cannot start. A value's later lines are indented.
-_CONTAINER_DUMP = re.compile(r"&Container\{Name:([^,]*),.*(?:\n[ \t].*)*?(?= start failed in pod )")
-_END_OF_AN_ENTRY = re.compile(r"\A(?:[ \t].*\n?)+")
-
-
-def redact_log(tail: str) -> str:
-    """The last lines of a component's log, which may begin in the middle of an entry."""
-    return _CONTAINER_DUMP.sub(r"\1", _END_OF_AN_ENTRY.sub("", tail))
 
 
 def redact(kind: str, obj: Json) -> Json:
     """Strip a freshly decoded object in place."""
     obj["metadata"].pop("managedFields", None)
     if kind == "Event":  # its annotations are the kubelet's figures
+        if "message" in obj and dig(obj, "source", "component") == "kubelet":
+            obj["message"] = redact_message(obj["message"])
         return obj
     _keep_own_annotations(obj["metadata"])
     webhooks = obj.pop("webhooks", ())
@@ -50,6 +45,8 @@ def redact(kind: str, obj: Json) -> Json:
             for status in dig(obj, "status", group) or ():
                 for state in ("state", "lastState"):  # a termination message may be the end of the log
                     (dig(status, state, "terminated") or {}).pop("message", None)
+                    if "message" in (waiting := dig(status, state, "waiting") or {}):
+                        waiting["message"] = redact_message(waiting["message"])
     return obj
 
 

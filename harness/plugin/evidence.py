@@ -76,7 +76,7 @@ def _attach_verdict(item: pytest.Item, cluster: Cluster) -> None:
 
 def _attach_evidence(cluster: Cluster) -> None:
     from harness.expect.failure import event_line
-    from harness.history.redaction import redact_log
+    from harness.history.kubelet_text import redact_log
 
     path = cluster.recorder.path
     events = [
@@ -95,7 +95,7 @@ def _attach_evidence(cluster: Cluster) -> None:
         logs = {"components": str(error)}
     for component, text in logs.items():
         if text.strip() and not component.endswith("etcd"):
-            _attach_text(f"log: {component}", redact_log(text))
+            _attach_text(f"log: {component}", redact_log(text) if component.endswith("kubelet") else text)
 
 
 def _attach_text(name: str, text: str) -> None:
