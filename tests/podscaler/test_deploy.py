@@ -10,7 +10,7 @@ from harness.errors import HarnessError, SetupFailed
 from harness.images import Layer, write_archive
 from harness.subjects.podscaler.deploy import manifests
 from harness.subjects.podscaler.deploy.image import Image, _modules, named_image
-from harness.subjects.podscaler.deploy.monitoring import ALERTS, kubelet_job, prometheus, scrape_job
+from harness.subjects.podscaler.deploy.monitoring import ALERTS, cluster_job, prometheus, scrape_job
 from harness.subjects.podscaler.flags import read_flags
 
 
@@ -84,7 +84,7 @@ def busy_target():
 @pytest.mark.live
 @pytest.mark.skipif(sys.platform != "linux", reason="the pinned Prometheus is fetched for Linux")
 def test_a_busy_kubelet_is_scraped(busy_target, tmp_path):
-    with prometheus([kubelet_job("node", busy_target)], tmp_path) as started:
+    with prometheus([cluster_job("node", busy_target)], tmp_path) as started:
         assert started.values("up") == [1]
 
 

@@ -30,8 +30,8 @@ from harness.tools import conda_prefix
 ALERTS = Path(__file__).with_name("alerts.yaml")
 
 _PACKAGE = "prometheus ==2.34.0"
-# A scrape must end within its interval, and a busy kubelet takes over a second. It samples no more often.
-_KUBELET_PACE = {"scrape_interval": "10s", "scrape_timeout": "10s"}
+# A scrape must end within its interval, or its series vanish, and on a busy machine it takes over a second.
+_CLUSTER_PACE = {"scrape_interval": "10s", "scrape_timeout": "10s"}
 _KEPT_METRICS = "container_(memory_working_set_bytes|cpu_usage_seconds_total|cpu_cfs_.*periods_total)"
 
 
@@ -69,7 +69,7 @@ class Monitoring:
 def monitoring(cluster: Cluster, nodes: list[Json]) -> Iterator[Monitoring]:
     """Scrape these nodes while the block runs."""
     with tempfile.TemporaryDirectory() as temporary, serving_pod_metrics(cluster.api) as pod_metrics:
-        jobs = [scrape_job("pods", pod_metrics), *_kubelet_jobs(cluster, nodes, Path(temporary))]
+        jobs = [cluster_job("pods", pod_metrics), *_kubelet_jobs(cluster, nodes, Path(temporary))]
         with ExitStack() as stack:
             with cluster.recorder.step("start Prometheus"):
                 started = stack.enter_context(prometheus(jobs, Path(temporary)))
@@ -97,8 +97,8 @@ def scrape_job(name: str, target: str) -> Json:
     return {"job_name": name, "static_configs": [{"targets": [target]}]}
 
 
-def kubelet_job(name: str, target: str) -> Json:
-    return scrape_job(name, target) | _KUBELET_PACE
+def cluster_job(name: str, target: str) -> Json:
+    return scrape_job(name, target) | _CLUSTER_PACE
 
 
 def _kubelet_jobs(cluster: Cluster, nodes: list[Json], folder: Path) -> Iterator[Json]:
@@ -115,7 +115,7 @@ def _kubelet_jobs(cluster: Cluster, nodes: list[Json], folder: Path) -> Iterator
     (folder / "ca.crt").write_text(api.get("ConfigMap", "kube-root-ca.crt", "default")["data"]["ca.crt"])
     server = urlsplit(api.server)
     for node in map(name_of, nodes):
-        yield kubelet_job(node, server.netloc) | {
+        yield cluster_job(node, server.netloc) | {
             "scheme": server.scheme,
             "metrics_path": f"{server.path}/api/v1/nodes/{node}/proxy/metrics/cadvisor",
             "tls_config": {"ca_file": "ca.crt"},
