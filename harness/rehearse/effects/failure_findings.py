@@ -145,7 +145,7 @@ class Failure:
         elif workload["kind"] == "Job":
             why = Explanation(
                 "With podReplacementPolicy Failed, which a podFailurePolicy implies, a Terminating pod is "
-                "not replaced until its kubelet confirms its end.",
+                "not replaced until its kubelet confirms its end. --lose shows what the policy then does.",
                 _CLEAR,
             )
         else:

@@ -52,10 +52,16 @@ def explain_workload(
             kinds.UNSCHEDULABLE, ref, lead, pods=len(pending) + behind
         )
     if ref.kind == "Job" and (failure := job_failure(workload)):
+        limit = workload["spec"]["backoffLimit"]
+        why = (
+            "its podFailurePolicy fails the Job for a disrupted pod"
+            if failure.get("reason") == "PodFailurePolicy"
+            else f"a disrupted pod counts as a failure, and backoffLimit is {limit}"
+        )
+        first = "first " * bool(_failure_rules(workload))
         yield Explanation(
-            "It fails for good: a disrupted pod counts as a failure, "
-            f"and backoffLimit is {workload['spec']['backoffLimit']}.",
-            "add a podFailurePolicy rule that ignores the condition DisruptionTarget",
+            f"It fails for good: {why}.",
+            f"add a {first}podFailurePolicy rule that ignores the condition DisruptionTarget",
             failure.get("message", ""),
             (_ignoring_disruptions(workload),),
         ).finding(kinds.JOB_FAILED, ref, jobs=1)
@@ -108,12 +114,17 @@ def _without_surge(view: View, workload: Json, pending: list[Json], explanation:
     return explanation._replace(fix=f"{explanation.fix}, or {fix}", patches=patches)
 
 
+def _failure_rules(job: Json) -> list[Json]:
+    return dig(job, "spec", "podFailurePolicy", "rules") or []
+
+
 def _ignoring_disruptions(job: Json) -> Patch:
+    """The first rule that matches decides."""
     rule = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}
     restarts = template_of(job)["spec"]["restartPolicy"] != "Never"
     return patch(
         "do not count a disrupted pod as a failure",
-        edit(job, "spec", "podFailurePolicy", "rules", "-", to=rule),
+        edit(job, "spec", "podFailurePolicy", "rules", to=[rule, *_failure_rules(job)]),
         *[pod_edit(job, "restartPolicy", to="Never")] * restarts,
     )
 

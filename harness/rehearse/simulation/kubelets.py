@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from harness.kube import Json
 from harness.kube.nodes import is_unreachable
-from harness.kube.objects import name_of, uid_of
-from harness.kube.pods import node_of
+from harness.kube.objects import controller_of, dig, name_of, uid_of
+from harness.kube.pods import disruption_of, is_finished, node_of
+from harness.providers.sim.status import disruption_patch
 from harness.rehearse.simulation.connection import Connection
 
 
@@ -35,7 +36,7 @@ class Kubelets(ABC):
         """The end of a lost machine: its Node is deleted, and its pods after it."""
         self._connection.api.delete(node)
         self._connection.until(f"Node {name_of(node)} to go", lambda: not self._view.current(node))
-        self._connection.each(self._remove, self._view.pods_on[name_of(node)].values())
+        self._connection.each(self._collect, self._view.pods_on[name_of(node)].values())
 
     def fail(self, node: Json) -> None:
         """The machine stops answering. Its Node and pods stay, and nothing starts or stops there again."""
@@ -50,6 +51,12 @@ class Kubelets(ABC):
     def _is_attended(self, pod: Json) -> bool:
         return not is_unreachable(self._view.node(node_of(pod) or ""))
 
+    def _collect(self, pod: Json) -> None:
+        """As the pod garbage collector does once a node has gone. Only a Job's policy reads its mark."""
+        if belongs_to_a_job(pod) and not (is_finished(pod) or disruption_of(pod)):
+            self._connection.patch_if_there(pod, disruption_patch("DeletionByPodGC"), subresource="status")
+        self._remove(pod)
+
     def _remove(self, pod: Json) -> None:
         self._connection.api.delete(pod, grace=0, missing_ok=True)
         self._view.terminating.pop(uid_of(pod), None)
@@ -62,3 +69,7 @@ class Kubelets(ABC):
             return metadata.get("deletionGracePeriodSeconds") == 0 and bool(metadata.get("finalizers"))
 
         self._view.await_that(f"Pod {name_of(pod)} to go", removed)
+
+
+def belongs_to_a_job(pod: Json) -> bool:
+    return bool(dig(controller_of(pod), "kind") == "Job")

@@ -16,7 +16,7 @@ from harness.providers.sim.script import TERMINATED
 from harness.providers.sim.status import Container, status_patch, timestamp
 from harness.rehearse.simulation.chance import draw, family_of
 from harness.rehearse.simulation.connection import Connection
-from harness.rehearse.simulation.kubelets import Kubelets
+from harness.rehearse.simulation.kubelets import Kubelets, belongs_to_a_job
 from harness.rehearse.simulation.surges import held_back
 from harness.rehearse.simulation.view import order_of
 from harness.rehearse.simulation.volumes import attachable
@@ -38,10 +38,11 @@ class SimulatedKubelets(Kubelets):
     def turn(self) -> bool:
         view = self._view
         stranded = [pod for pod in view.unstarted.values() if _was_scheduled(pod) and not self._node(pod)]
-        stopping, starting = [*self._stopping(), *stranded], self._starting()
+        stopping, starting = self._stopping(), self._starting()
         self._connection.each(self._remove, stopping)
+        self._connection.each(self._collect, stranded)
         self._connection.each(self.restore, starting)
-        return bool(stopping or starting)
+        return bool(stopping or stranded or starting)
 
     def acknowledge(self) -> None:
         def stamp(pod: Json) -> None:
@@ -53,7 +54,7 @@ class SimulatedKubelets(Kubelets):
 
     def between_turns(self) -> None:
         """The Job controller dates a failure within a second, so its pods are stopped at once."""
-        self._connection.each(self._remove, filter(_belongs_to_a_job, self._stoppable()))
+        self._connection.each(self._remove, filter(belongs_to_a_job, self._stoppable()))
 
     def recall(self, pods: Sequence[Json]) -> None:
         for pod in pods:
@@ -94,7 +95,7 @@ class SimulatedKubelets(Kubelets):
         return timestamp(_EPOCH + self._ages.get(uid_of(pod), 0))
 
     def _remove(self, pod: Json) -> None:
-        if _belongs_to_a_job(pod) and not is_finished(pod):
+        if belongs_to_a_job(pod) and not is_finished(pod):
             self._report(pod, _STOPPED, time.time() - _JOB_BACKOFF_SECONDS)
         super()._remove(pod)
 
@@ -142,7 +143,3 @@ class SimulatedKubelets(Kubelets):
 
 def _was_scheduled(pod: Json) -> bool:
     return has_condition(pod, "PodScheduled")
-
-
-def _belongs_to_a_job(pod: Json) -> bool:
-    return bool(dig(controller_of(pod), "kind") == "Job")

@@ -119,6 +119,24 @@ def test_a_zone_fails(report, scene, findings, warnings):
 
 @pytest.mark.live
 @pytest.mark.usefixtures("control_plane_can_run")
+def test_a_jobs_policy_decides_what_a_lost_node_does_to_it(tmp_path):
+    def policy(action):
+        return {"podFailurePolicy": {"rules": [IGNORE["rules"][0] | {"action": action}]}, "pod": ZONE_1}
+
+    scene = Scene("shop").job("ignores", backoffLimit=0, **policy("Ignore"))
+    scene.job("fails", **policy("FailJob")).job("counts", backoffLimit=0, **policy("Count"))
+    report = rehearse(tmp_path, [scene], "--lose", "shop-1", "--verify-fixes")
+
+    failed = {
+        "job-failed Job/fails": ["podFailurePolicy fails"],
+        "job-failed Job/counts": ["backoffLimit is 0"],
+    }
+    assert_found(report.findings, "shop", failed)
+    assert [each.patches[0].verified for each in report.findings] == [True, True]
+
+
+@pytest.mark.live
+@pytest.mark.usefixtures("control_plane_can_run")
 def test_a_pod_that_is_deleted_late_is_still_marked_as_disrupted(tmp_path, monkeypatch):
     """A Job's podFailurePolicy goes by the mark, and the disruption controller clears one that looks old."""
     delete, marks = StepContext.delete, []
