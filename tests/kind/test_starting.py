@@ -118,6 +118,29 @@ def test_a_signal_does_not_wait_for_kind_to_finish_pulling(install, tmp_path):
     assert not psutil.pid_exists(int(pulling.read_text()))
 
 
+def test_a_signal_just_as_kind_is_started_ends_it_too(install, tmp_path):
+    install("kind", f'[ "$1" != version ] || exec echo kind v0.32.0\nsleep 5; touch {tmp_path}/outlived')
+    script = """
+import signal, subprocess, sys
+from harness.cli.main import main
+
+class Signalled(subprocess.Popen):
+    def __init__(self, command, **options):
+        super().__init__(command, **options)
+        if "--retain" in command:
+            signal.raise_signal(signal.SIGTERM)
+
+subprocess.Popen = Signalled
+sys.exit(main(["up", "--provider=kind"]))
+"""
+    chosen = {"KIND_EXPERIMENTAL_PROVIDER": "podman", "KUBE_HARNESS_STATE": str(tmp_path / "state")}
+
+    up = subprocess.run([sys.executable, "-c", script], env=os.environ | chosen)
+
+    assert up.returncode == 128 + signal.SIGINT
+    assert not (tmp_path / "outlived").exists()
+
+
 @pytest.mark.parametrize("plain", [False, True], ids=["a profile", "a kind configuration"])
 def test_every_node_may_run_on_cgroup_v1(start, tmp_path, plain):
     (tmp_path / "own.yaml").write_text(

@@ -6,7 +6,7 @@ import os
 import re
 import signal
 import subprocess
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from harness.errors import HarnessError
@@ -35,25 +35,28 @@ def create(program: str, engine: Engine, cluster: str, configuration: Json, home
         *("--kubeconfig", str(home.path / "kubeconfig"), "--retain"),
     ]
     log = home.write(_LOG, "")
-    with log.open("w") as output:
-        fcntl.flock(output, fcntl.LOCK_EX)  # inherited, so it is held for as long as kind lives
-        kind = subprocess.Popen(
-            command,
-            env=engine.environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-    try:
-        _follow(kind, log, engine, cluster)
-    except BaseException:
+
+    def abandon() -> None:
         with uninterrupted():
             if kind.poll() is None:
                 _end_if_pulling(kind, log)
             remove_nodes(engine, cluster, home)
             kind.wait()
-        raise
+
+    with ExitStack() as on_error:
+        with uninterrupted(), log.open("w") as output:  # or a signal could leave kind running, unknown to us
+            fcntl.flock(output, fcntl.LOCK_EX)  # inherited, so it is held for as long as kind lives
+            kind = subprocess.Popen(
+                command,
+                env=engine.environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+            on_error.callback(abandon)
+        _follow(kind, log, engine, cluster)
+        on_error.pop_all()
     if kind.returncode:
         advice = f"\n{images.WITHOUT_A_REGISTRY}" if b"failed to pull image" in log.read_bytes() else ""
         raise HarnessError(f"kind could not create the cluster:\n{_indented(_complaint(log))}{advice}")
