@@ -19,12 +19,12 @@ HELD = 60 * 2**20
 ASKED = {"memory": "20Mi"}
 
 
-def await_samples(expect, prometheus, what, query, series=1):
+def await_samples(expect, prometheus, what, query, bound="", series=1):
     """The producer's window ends a moment ago, so the samples must be a little older than that."""
 
     def recorded():
-        found = len(prometheus.values(f"min_over_time(({query})[1s:1s] offset 2s)"))
-        assert found == series, f"{found} of {series} series"
+        found = len(prometheus.values(f"min_over_time(({query} {bound})[1s:1s] offset 2s)"))
+        assert found == series, f"{found} of {series} series {bound}, of {prometheus.values(query)}"
 
     try:
         expect.retrying(f"Prometheus has {what}", recorded, within=90)
@@ -47,7 +47,7 @@ def test_the_next_pod_of_a_workload_gets_what_the_last_one_used_and_that_one_is_
     expect.retrying("the pod holds its memory", holds_its_memory, within=60)
     working_set = f'{METRICS["memory"]}{{namespace="{namespace.name}",container="main"}}'
     with monitoring(cluster, [node]) as prometheus:
-        await_samples(expect, prometheus, "the pod's memory", f"{working_set} >= {HELD}")
+        await_samples(expect, prometheus, "the pod's memory", working_set, f">= {HELD}")
         await_samples(expect, prometheus, "its labels", f'kube_pod_labels{{namespace="{namespace.name}"}}')
         cache = prometheus.produce()
         (most,) = prometheus.values(f"max_over_time({working_set}[10m])")
@@ -77,7 +77,8 @@ def test_the_producer_files_each_family_apart_and_escalates_the_killed_and_the_t
     plain = {name: value for name, value in step_labels("acme").items() if not name.endswith(".step")}
     job = PROW_JOB | {"prow.k8s.io/job": "pull-lint"}
     namespace.create(step("killed", limits={"memory": "24Mi"}, does=[hold_memory("64Mi")], on=node))
-    namespace.create(step("throttled", limits={"cpu": "50m"}, does=[burn_cpu(seconds=1200)], on=node))
+    # A container is throttled only if it could have had more than its limit, even on a busy machine.
+    namespace.create(step("throttled", limits={"cpu": "20m"}, does=[burn_cpu(seconds=1200)], on=node))
     for name, labels in (("job", job), ("plain", plain), ("other", {})):
         namespace.create(pod(name, labels=labels, does=[hold_memory("8Mi")], on=node))
 
@@ -85,12 +86,12 @@ def test_the_producer_files_each_family_apart_and_escalates_the_killed_and_the_t
     throttled, periods = (
         f"rate(container_cpu_cfs_{n}_total{{{here}}}[1h])" for n in ("throttled_periods", "periods")
     )
-    holding = f'{METRICS["memory"]}{{{here},pod=~"job|plain|other"}} > 8e6'
+    holding = f'{METRICS["memory"]}{{{here},pod=~"job|plain|other"}}'
     killed = f'kube_pod_container_status_last_terminated_reason{{{here},reason="OOMKilled"}}'
     with monitoring(cluster, [node]) as prometheus:
-        await_samples(expect, prometheus, "the memory of three pods", holding, series=3)
+        await_samples(expect, prometheus, "the memory of three pods", holding, "> 8e6", series=3)
         await_samples(expect, prometheus, "a kill", killed)
-        await_samples(expect, prometheus, "throttling", f"{throttled} / {periods} > 0.5")
+        await_samples(expect, prometheus, "throttling", f"{throttled} / {periods}", "> 0.5")
         cache = {path: json.loads(text) for path, text in prometheus.produce().items()}
 
     def filed(family, resource):
