@@ -64,11 +64,17 @@ class SimulatedKubelets(Kubelets):
         self._report(pod, Container(ready=ready), _EPOCH)
 
     def _stopping(self) -> list[Json]:
-        """Pods that have preempted get their nodes one node at a time, or they would race for the first."""
-        nominated = {dig(pod, "status", "nominatedNodeName") for pod in self._view.unbound.values()}
+        """Pods that have preempted get their nodes one node at a time, or they would race for the first.
+
+        Where several wait, they get one victim at a time: the scheduler may look between any two deletions.
+        """
+        nominated = [
+            *filter(None, (dig(pod, "status", "nominatedNodeName") for pod in self._view.unbound.values()))
+        ]
         stoppable = self._stoppable()
-        first = min(filter(None, nominated & set(map(node_of, stoppable))), default=None)
-        return [pod for pod in stoppable if first in (None, node_of(pod))]
+        first = min({*nominated} & {*map(node_of, stoppable)}, default=None)
+        due = [pod for pod in stoppable if first in (None, node_of(pod))]
+        return self._aged(due)[:1] if first and len(nominated) > 1 else due
 
     def _starting(self) -> list[Json]:
         """Which old pods a ReplicaSet removes depends on how many at once, so a rollout gets one a turn."""
