@@ -1,5 +1,7 @@
 """One input and one seed give one report, and several placements are merged into one."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from harness.errors import HarnessError, Inconclusive
@@ -16,6 +18,7 @@ from harness.rehearse.simulation.callbacks import Callbacks
 from harness.rehearse.simulation.chance import masked
 from harness.rehearse.simulation.scheduler_config import with_tie_breaker
 from harness.rehearse.simulation.settling import Settler
+from harness.rehearse.steps.rollout import Rollout
 from tests.rehearse.checks import live, slow
 from tests.rehearse.manifests import Scene, claims, obj, priority_class, write
 
@@ -75,6 +78,20 @@ def test_two_revisions_do_not_race_for_the_place_that_an_eviction_frees(
     report = run.rehearse(parse_plan([str(path), "--rollout", "all", "--drain", "shop-1"]))
     assert kinds.ROLLOUT_STUCK in {each.kind for each in report.findings}
     assert max(allowed) == 1
+
+
+def test_a_rollout_gives_the_same_template_however_often_the_workload_was_nudged():
+    """Its hash decides which revision's pod is scheduled first."""
+
+    def rolled(generation, template):
+        web = obj("Deployment", "web", "shop") | {"spec": {"template": template}}
+        web["metadata"]["generation"] = generation
+        Rollout("shop/Deployment/web").play(context := Mock(get=Mock(return_value=web)))
+        return context.patch.call_args.args[1]["spec"]["template"]
+
+    first = rolled(1, {})
+    assert rolled(7, {}) == first
+    assert rolled(2, first) != first
 
 
 @marked(slow)

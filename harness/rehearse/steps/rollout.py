@@ -35,5 +35,7 @@ class Rollout(Step):
                 context.assume(
                     f"{Ref.of(workload)} is paused or updates OnDelete, so {self} replaces no pod of it."
                 )
-            mark = {"annotations": {_RESTARTED: str(workload["metadata"]["generation"])}}
+            # A tally, since the generation counts nudges too, and the template's hash orders waiting pods.
+            tally = dig(spec, "template", "metadata", "annotations", _RESTARTED) or ""
+            mark = {"annotations": {_RESTARTED: f"{tally}I"}}
             context.patch(workload, {"spec": {"template": {"metadata": mark}}})
