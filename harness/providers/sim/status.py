@@ -23,6 +23,13 @@ def disruption_patch(reason: str) -> Json:
     return {"status": {"conditions": [mark | {"lastTransitionTime": timestamp(time.time())}]}}
 
 
+def collection_patch(*, unready_since: float) -> Json:
+    """Fails a pod whose node has gone. No kubelet is left to give its containers exit codes."""
+    unready = {"type": "Ready", "status": "False", "lastTransitionTime": timestamp(unready_since)}
+    marks = disruption_patch("DeletionByPodGC")["status"]["conditions"]
+    return {"status": {"phase": "Failed", "conditions": [*marks, unready]}}
+
+
 def gates_open(pod: Json) -> bool:
     gates = pod["spec"].get("readinessGates") or ()
     return all(has_condition(pod, gate["conditionType"]) for gate in gates)

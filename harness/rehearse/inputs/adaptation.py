@@ -7,6 +7,7 @@ from harness.errors import HarnessError
 from harness.kube.objects import Json, Ref, dig
 from harness.kube.pods import containers_of, held_spec, is_resizing
 from harness.model.volumes import WAITING, attaches, is_zonal
+from harness.providers.sim.script import TERMINATED
 from harness.rehearse.findings import Report
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_of
 
@@ -109,6 +110,9 @@ def _adapt_workload(manifest: Manifest, report: Report) -> None:
         _keep_progress(spec, manifest.status)
     if manifest.kind == "Job" and not report.live:
         report.assume("The pods of Jobs never finish, so they hold their capacity throughout.")
+    rules = dig(dig(spec, "jobTemplate", "spec") or spec, "podFailurePolicy", "rules") or ()
+    if not report.live and any("onExitCodes" in rule for rule in rules):
+        report.assume(f"A Job's container that is told to stop is taken to exit with {TERMINATED}.")
     if manifest.kind == "CronJob":
         spec["suspend"] = True
         report.assume("Until --cronjob fires a CronJob, its pod is only dry-run through admission.")

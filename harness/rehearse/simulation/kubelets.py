@@ -1,14 +1,18 @@
 """What a rehearsal needs of kubelets. turns.py has the simulated ones, and live/ the real ones."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from harness.kube import Json
 from harness.kube.nodes import is_unreachable
 from harness.kube.objects import controller_of, dig, name_of, uid_of
-from harness.kube.pods import disruption_of, is_finished, node_of
-from harness.providers.sim.status import disruption_patch
+from harness.kube.pods import is_finished, node_of
+from harness.providers.sim.status import collection_patch
 from harness.rehearse.simulation.connection import Connection
+
+# A Job waits up to ten minutes after a pod's end before it replaces it. An end dated earlier skips the wait.
+JOB_BACKOFF_SECONDS = 3600
 
 
 class Kubelets(ABC):
@@ -52,9 +56,10 @@ class Kubelets(ABC):
         return not is_unreachable(self._view.node(node_of(pod) or ""))
 
     def _collect(self, pod: Json) -> None:
-        """As the pod garbage collector does once a node has gone. Only a Job's policy reads its mark."""
-        if belongs_to_a_job(pod) and not (is_finished(pod) or disruption_of(pod)):
-            self._connection.patch_if_there(pod, disruption_patch("DeletionByPodGC"), subresource="status")
+        """As the pod garbage collector does once a node has gone. Only a Job reads how its pod ended."""
+        if belongs_to_a_job(pod) and not is_finished(pod):
+            ending = collection_patch(unready_since=time.time() - JOB_BACKOFF_SECONDS)
+            self._connection.patch_if_there(pod, ending, subresource="status")
         self._remove(pod)
 
     def _remove(self, pod: Json) -> None:

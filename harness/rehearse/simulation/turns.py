@@ -16,13 +16,11 @@ from harness.providers.sim.script import TERMINATED
 from harness.providers.sim.status import Container, status_patch, timestamp
 from harness.rehearse.simulation.chance import draw, family_of
 from harness.rehearse.simulation.connection import Connection
-from harness.rehearse.simulation.kubelets import Kubelets, belongs_to_a_job
+from harness.rehearse.simulation.kubelets import JOB_BACKOFF_SECONDS, Kubelets, belongs_to_a_job
 from harness.rehearse.simulation.surges import held_back
 from harness.rehearse.simulation.view import order_of
 from harness.rehearse.simulation.volumes import attachable
 
-# A Job waits up to ten minutes after a pod's end before it replaces it. An end dated earlier skips the wait.
-_JOB_BACKOFF_SECONDS = 3600
 _EPOCH = 1_700_000_000
 _STOPPED = Container(ready=False, exit_code=TERMINATED)
 
@@ -39,7 +37,7 @@ class SimulatedKubelets(Kubelets):
         view = self._view
         stranded = [pod for pod in view.unstarted.values() if _was_scheduled(pod) and not self._node(pod)]
         stopping, starting = self._stopping(), self._starting()
-        self._connection.each(self._remove, stopping)
+        self._connection.each(self._stop, stopping)
         self._connection.each(self._collect, stranded)
         self._connection.each(self.restore, starting)
         return bool(stopping or stranded or starting)
@@ -54,7 +52,7 @@ class SimulatedKubelets(Kubelets):
 
     def between_turns(self) -> None:
         """The Job controller dates a failure within a second, so its pods are stopped at once."""
-        self._connection.each(self._remove, filter(belongs_to_a_job, self._stoppable()))
+        self._connection.each(self._stop, filter(belongs_to_a_job, self._stoppable()))
 
     def recall(self, pods: Sequence[Json]) -> None:
         for pod in pods:
@@ -100,10 +98,10 @@ class SimulatedKubelets(Kubelets):
     def _start_time(self, pod: Json) -> str:
         return timestamp(_EPOCH + self._ages.get(uid_of(pod), 0))
 
-    def _remove(self, pod: Json) -> None:
+    def _stop(self, pod: Json) -> None:
         if belongs_to_a_job(pod) and not is_finished(pod):
-            self._report(pod, _STOPPED, time.time() - _JOB_BACKOFF_SECONDS)
-        super()._remove(pod)
+            self._report(pod, _STOPPED, time.time() - JOB_BACKOFF_SECONDS)
+        self._remove(pod)
 
     def _report(self, pod: Json, state: Container, now: float) -> None:
         containers = {container["name"]: state for container in pod["spec"]["containers"]}
