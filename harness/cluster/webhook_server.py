@@ -58,7 +58,7 @@ def serve_webhook(listener: socket.socket, answer: Answer, *, keep_alive: bool =
     with ThreadingHTTPServer((host, port), Handler, bind_and_activate=False) as server:
         server.socket.close()
         server.socket = tls.wrap_socket(listener, server_side=True, do_handshake_on_connect=False)
-        threading.Thread(target=server.serve_forever, args=(0.05,), name="webhook", daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.01,), name="webhook", daemon=True).start()
         try:
             bundle = base64.b64encode(authority.certificate.encode()).decode()
             yield {"url": f"https://{host}:{port}/", "caBundle": bundle}

@@ -120,7 +120,7 @@ def serve_extender(callbacks: Callbacks) -> Iterator[Json]:
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), name="extender", daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.01,), name="extender", daemon=True).start()
         try:
             yield {
                 "urlPrefix": f"http://127.0.0.1:{server.server_port}",

@@ -9,10 +9,19 @@ from harness.clock import scaled
 from harness.errors import Inconclusive
 from harness.history.indexed import BUDGET
 from harness.kube import Json
-from harness.kube.objects import Ref, condition_of, dig, is_terminating, name_of, uid_of
+from harness.kube.objects import (
+    Ref,
+    condition_of,
+    dig,
+    is_terminating,
+    name_of,
+    namespace_of,
+    revision_of,
+    uid_of,
+)
 from harness.model.controllers import workload_status
 from harness.rehearse.simulation import bookkeeping
-from harness.rehearse.simulation.admission import AdmissionRefusal, refusal_of
+from harness.rehearse.simulation.admission import AdmissionRefusal, exceeded_in, refusal_of
 from harness.rehearse.simulation.barriers import Barriers
 from harness.rehearse.simulation.connection import TIMEOUT_SECONDS, Connection
 from harness.rehearse.simulation.kubelets import Kubelets
@@ -45,10 +54,12 @@ class Settler:
         self._view = connection.view
         self._nudges = count(1)
         self._ever_refused: set[Ref] = set()  # such a workload gets a turn only if it would be of use
+        self._over_quota: dict[tuple[object, ...], AdmissionRefusal] = {}  # by all that it depends on
 
     def settle(self, *, last: bool = True) -> None:
         """With `last`, also prove that no watch lags, which costs a listing of every kind."""
         view = self._view
+        self._over_quota.clear()
         for _ in self._turns():
             self.await_controllers()
             if self.kubelets.turn():
@@ -66,6 +77,7 @@ class Settler:
 
     def doubt_refusals(self) -> None:
         """After a change to policies, what was refused may be admitted."""
+        self._over_quota.clear()
         self._view.unchecked |= dict.fromkeys(self.refusals)
 
     def run_on(self) -> None:
@@ -178,7 +190,7 @@ class Settler:
                 if held
                 else quiet or uid_of(controller) in self._view.failed_to_create
             )
-            refusal = worth_asking and refusal_of(self._connection.api, self._view, controller, missing)
+            refusal = worth_asking and self._refusal(controller, missing)
             if not refusal and held:
                 self.queues.creators.setdefault(ref, []).append(controller)
                 continue
@@ -189,6 +201,16 @@ class Settler:
             self._ever_refused.add(ref)
             self.refusals[ref] = refusal
         return None
+
+    def _refusal(self, controller: Json, missing: int) -> AdmissionRefusal | None:
+        """A full quota gives the same answer until it, the controller or a policy changes."""
+        view = self._view
+        quotas = frozenset(map(revision_of, view.all("ResourceQuota", namespace_of(controller))))
+        key = uid_of(controller), controller["metadata"]["generation"], missing, quotas
+        refusal = self._over_quota.get(key) or refusal_of(self._connection.api, view, controller, missing)
+        if refusal and exceeded_in(refusal.message) and not refusal.is_stale(view):
+            self._over_quota[key] = refusal
+        return refusal
 
     def _awaits_scheduler(self, pod: Json) -> bool:
         if self.queues.holds(pod):
