@@ -11,6 +11,7 @@ from harness.faults.fault import Fault, injected
 from harness.faults.reach import Reach
 from harness.faults.targets import is_live, of_kind
 from harness.kube.objects import Json, dig, name_of, title_of
+from harness.kube.pods import RESTARTED_AT
 
 
 class WorkloadRestart(Fault):
@@ -35,7 +36,7 @@ class WorkloadRestart(Fault):
             cluster.recorder.include(one["kind"])
         cluster.recorder.catch_up()
         old = [pod for one in workloads for pod in pods_of(cluster.state(), one) if is_live(pod)]
-        mark = {"annotations": {"kubectl.kubernetes.io/restartedAt": datetime.now(UTC).isoformat()}}
+        mark = {"annotations": {RESTARTED_AT: datetime.now(UTC).isoformat()}}
         reach = Reach(lambda _: bool(old), "there was no pod to replace")
         with injected(cluster, "workload restart", ", ".join(map(name_of, workloads)), _reach=reach):
             for one in workloads:

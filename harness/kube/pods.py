@@ -21,6 +21,8 @@ PREEMPTION = "PreemptionByScheduler"
 EVICTION = "EvictionByEvictionAPI"
 TAINT_EVICTION = "DeletionByTaintManager"
 
+RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"  # which `kubectl rollout restart` puts on a template
+
 _NO_VICTIMS = re.compile(r"preemption: (0/\d+ nodes|not eligible due to preemptionPolicy)")
 
 
@@ -81,6 +83,10 @@ def pod_spec_of(obj: Json) -> Json | None:
 def containers_of(spec: Json) -> list[Json]:
     """Init containers, then the others."""
     return [*(spec.get("initContainers") or ()), *(spec.get("containers") or ())]
+
+
+def sidecars_of(spec: Json) -> list[Json]:
+    return [each for each in spec.get("initContainers") or () if each.get("restartPolicy") == "Always"]
 
 
 def effective_resources(spec: Json, side: Literal["requests", "limits"] = "requests") -> Amounts:

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from harness.kube import ApiError, Json
-from harness.kube.objects import Ref, dig
+from harness.kube.objects import Ref, dig, merged
+from harness.kube.pods import RESTARTED_AT
 from harness.rehearse.findings import Report
-from harness.rehearse.inputs.manifest import SCALABLE, Manifest
+from harness.rehearse.inputs.manifest import ROLLED, ROLLING, SCALABLE, Manifest
 from harness.rehearse.inputs.validation import located
 from harness.rehearse.simulation.admission import AdmissionRefusal
 from harness.rehearse.simulation.connection import Connection
@@ -48,6 +49,8 @@ class Store:
         exists = ref in self.manifests and (ref.kind != "Pod" or self._connection.view.get(ref))
         if exists and manifest.maker and ref.kind == "StatefulSet":
             body = self._keeping_fixed_fields(manifest, body)
+        if exists and ref.kind in ROLLING:
+            body = self._keeping_restarts(self.manifests[ref], body)
         try:
             stored = self._update(self.manifests[ref].body, body) if exists else self._connection.create(body)
         except ApiError as error:
@@ -99,6 +102,15 @@ class Store:
         for key in before.keys() & _FIXED:
             manifest.spec[key] = before[key]
         return body | {"spec": body["spec"] | {key: before.get(key) for key in _FIXED}}
+
+    def _keeping_restarts(self, before: Manifest, body: Json) -> Json:
+        """An apply removes only what was written, so it does not undo a restart and roll the pods again."""
+        place = "spec", "template", "metadata", "annotations"
+        live = dig(self._connection.api.refresh(body), *place) or {}  # the view's copy is redacted
+        written = {} if before.dumped else dig(before.body, *place) or {}
+        kept = {key: live[key] for key in (ROLLED, RESTARTED_AT) if key in live and key not in written}
+        marks = {"annotations": kept | (dig(body, *place) or {})}
+        return merged(body, {"spec": {"template": {"metadata": marks}}}) if kept else body
 
     def _update(self, before: Json, body: Json) -> Json:
         if body["kind"] in _MERGED:

@@ -1,0 +1,40 @@
+"""An apply leaves alone the mark of a restart that no manifest wrote, and so rolls nothing for it."""
+
+from harness.kube.objects import merged
+from harness.rehearse import run
+from harness.rehearse.plan import parse_plan
+from tests.rehearse.checks import live
+from tests.rehearse.manifests import Scene, write
+
+pytestmark = live
+
+RESTARTED = {"kubectl.kubernetes.io/restartedAt": "2026-01-01T00:00:00Z"}
+
+
+def found(folder, before, after, *steps):
+    """The quota that comes with the apply leaves no room for a rollout."""
+    applied = write(
+        folder / "after.yaml", [*after, *Scene("shop", nodes=0).quota("pods", {"pods": 2}).objects]
+    )
+    start = write(folder / "before.yaml", Scene("shop"), before)
+    report = run.rehearse(parse_plan([str(start), *steps, "--apply", str(applied)]))
+    assert not report.unsettled
+    return [each.kind for each in report.findings]
+
+
+def web(metadata=None, annotations=None):
+    [written] = Scene("shop", nodes=0).deployment("web", 2).objects
+    template = {"metadata": {"annotations": annotations}} if annotations else {}
+    return [merged(written, {"metadata": metadata or {}, "spec": {"template": template}})]
+
+
+def test_an_apply_does_not_undo_a_rollout(tmp_path):
+    assert found(tmp_path, web(), web(), "--rollout", "all") == []
+
+
+def test_an_apply_does_not_undo_a_restart_that_a_dump_shows(tmp_path):
+    assert found(tmp_path, web({"uid": "1", "resourceVersion": "1"}, RESTARTED), web()) == []
+
+
+def test_removing_a_mark_that_was_written_rolls_the_pods(tmp_path):
+    assert found(tmp_path, web(annotations=RESTARTED), web()) == ["rollout-stuck"]
