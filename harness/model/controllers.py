@@ -9,6 +9,7 @@ from harness.kube.objects import Json, annotations_of, condition_of, dig, is_ter
 from harness.kube.placement import daemon_node
 from harness.kube.pods import is_finished, is_ready, node_of
 from harness.kube.quantity import share
+from harness.model.jobs import failed_indexes, job_failure
 from harness.model.node_filters import Filter, node_failures, selects_node
 
 TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
@@ -214,18 +215,13 @@ def _selects(template: Json, node: Json) -> bool:
     return template.get("nodeName", name_of(node)) == name_of(node) and selects_node(template, node)
 
 
-def job_failure(job: Json) -> Json | None:
-    conditions = (condition_of(job, kind) for kind in ("Failed", "FailureTarget"))
-    return next((condition for condition in conditions if condition.get("status") == "True"), None)
-
-
 def _job(objects: Objects, job: Json) -> WorkloadStatus:
     spec = job["spec"]
     pods, succeeded = _live(objects, job), _count(job, "succeeded")
     idle = spec.get("suspend") or job_failure(job)
     # With no number of completions, one success means that no further pod is made.
     left = spec["completions"] - succeeded if "completions" in spec else len(pods) if succeeded else math.inf
-    wanted = 0 if idle else int(min(spec["parallelism"], left))
+    wanted = 0 if idle else int(min(spec["parallelism"], left - len(failed_indexes(job))))
     status = WorkloadStatus(wanted, pods)
     ending = [  # a finished pod keeps its finalizer until it has been counted
         pod

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from harness.kube.objects import Json, dig
-from harness.kube.pods import effective_resources
+from harness.kube.pods import effective_resources, sidecars_of
 from harness.model.eviction import candidate, is_exempt, rank
 
 
@@ -22,7 +22,7 @@ class Eviction(NamedTuple):
 
 def memory_limit(spec: Json) -> int | None:
     """None if any container that keeps running may grow without bound."""
-    sidecars = (each for each in spec.get("initContainers") or () if each.get("restartPolicy") == "Always")
+    sidecars = sidecars_of(spec)
     limited = all(dig(each, "resources", "limits", "memory") for each in (*sidecars, *spec["containers"]))
     if not limited and not dig(spec, "resources", "limits", "memory"):
         return None

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from harness.kube.objects import Json, dig, is_terminating, labels_of, name_of, namespace_of, uid_of
 from harness.kube.placement import hard_spreads, in_group, pod_terms, uses_volumes
-from harness.kube.pods import effective_resources, held_spec, is_finished, node_of, priority_of
+from harness.kube.pods import effective_resources, held_spec, is_finished, node_of, priority_of, sidecars_of
 from harness.kube.quantity import parse_amounts
 from harness.kube.selectors import selects
 from harness.model.names import path_of
@@ -266,8 +266,8 @@ def _term_selects(term: Json, holder: Pod, other: Pod) -> bool:
 
 def host_ports(spec: Json, version: Version = DEFAULT) -> list[Json]:
     """The ports that the scheduler reserves for a pod, or for one made from this template."""
-    initial = spec.get("initContainers") or () if holds(Rule.SIDECAR_HOST_PORTS, version) else ()
-    containers = [*(one for one in initial if one.get("restartPolicy") == "Always"), *spec["containers"]]
+    sidecars = sidecars_of(spec) if holds(Rule.SIDECAR_HOST_PORTS, version) else ()
+    containers = [*sidecars, *spec["containers"]]
     key = "containerPort" if spec.get("hostNetwork") else "hostPort"
     ports = (port for one in containers for port in one.get("ports") or () if port.get(key))
     return [{"protocol": "TCP", **port, "hostPort": port[key]} for port in ports]

@@ -27,7 +27,9 @@ OUTAGE = FindingKind("outage", "A workload was left with no Ready pod")
 # `pods`
 POD_LOST = FindingKind("pod-lost", "A pod that has no controller was removed")
 # `jobs`
-JOB_FAILED = FindingKind("job-failed", "Disruptions used up a Job's `backoffLimit`")
+JOB_FAILED = FindingKind(
+    "job-failed", "Disruptions fail a Job, by its back-off limits or its `podFailurePolicy`"
+)
 # `namespaces` covered
 WEBHOOK_DEADLOCK = FindingKind("webhook-deadlock", "A fail-closed webhook covers the pods that serve it")
 # The excess, by resource

@@ -6,7 +6,7 @@ from harness.findings import Finding
 from harness.kube import Json
 from harness.kube.objects import Ref, dig, name_of
 from harness.kube.pods import total
-from harness.model.controllers import job_failure
+from harness.model.jobs import job_failure
 from harness.rehearse import kinds
 from harness.rehearse.context import StepContext
 from harness.rehearse.inputs import adaptation

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from harness.findings import Finding
 from harness.kube.objects import Json, Ref, dig, name_of, uid_of
 from harness.kube.pods import is_ready
-from harness.model.controllers import WorkloadStatus, job_failure, surge_and_unavailability, workload_status
+from harness.model.controllers import WorkloadStatus, surge_and_unavailability, workload_status
 from harness.model.placement import host_ports
-from harness.patches import Patch
 from harness.rehearse import kinds
-from harness.rehearse.explain.edits import edit, patch, pod_edit, recreating, rolling
+from harness.rehearse.explain.edits import recreating, rolling
+from harness.rehearse.explain.jobs import explain_job
 from harness.rehearse.explain.pending import explain_pending
 from harness.rehearse.explain.refusals import explain_refusal, lacks_headroom
 from harness.rehearse.explain.words import Explanation, sentence, some_of
-from harness.rehearse.inputs.manifest import template_of
 from harness.rehearse.simulation.admission import AdmissionRefusal
 from harness.rehearse.simulation.surges import held_back, surges_whole
 from harness.rehearse.simulation.survey import survey
@@ -51,20 +50,8 @@ def explain_workload(
         yield explain_pending(view, pending, behind).finding(
             kinds.UNSCHEDULABLE, ref, lead, pods=len(pending) + behind
         )
-    if ref.kind == "Job" and (failure := job_failure(workload)):
-        limit = workload["spec"]["backoffLimit"]
-        why = (
-            "its podFailurePolicy fails the Job for a disrupted pod"
-            if failure.get("reason") == "PodFailurePolicy"
-            else f"a disrupted pod counts as a failure, and backoffLimit is {limit}"
-        )
-        first = "first " * bool(_failure_rules(workload))
-        yield Explanation(
-            f"It fails for good: {why}.",
-            f"add a {first}podFailurePolicy rule that ignores the condition DisruptionTarget",
-            failure.get("message", ""),
-            (_ignoring_disruptions(workload),),
-        ).finding(kinds.JOB_FAILED, ref, jobs=1)
+    if ref.kind == "Job":
+        yield from explain_job(workload)
 
 
 def _stuck(
@@ -112,21 +99,6 @@ def _without_surge(view: View, workload: Json, pending: list[Json], explanation:
     others = explanation.patches
     patches = (in_place, *others) if pending else (*others, in_place)
     return explanation._replace(fix=f"{explanation.fix}, or {fix}", patches=patches)
-
-
-def _failure_rules(job: Json) -> list[Json]:
-    return dig(job, "spec", "podFailurePolicy", "rules") or []
-
-
-def _ignoring_disruptions(job: Json) -> Patch:
-    """The first rule that matches decides."""
-    rule = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}
-    restarts = template_of(job)["spec"]["restartPolicy"] != "Never"
-    return patch(
-        "do not count a disrupted pod as a failure",
-        edit(job, "spec", "podFailurePolicy", "rules", to=[rule, *_failure_rules(job)]),
-        *[pod_edit(job, "restartPolicy", to="Never")] * restarts,
-    )
 
 
 def _strategy(workload: Json, wanted: int) -> str:

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from harness.history import Record
 from harness.kube import Api, ApiError, Json
 from harness.kube.objects import Ref, controller_of, dig, is_terminating, labels_of, name_of, uid_of
-from harness.kube.pods import disruption_of, is_ready
+from harness.kube.pods import disruption_of, is_ready, sidecars_of
 from harness.kube.resources import WELL_KNOWN
 from harness.kube.transport import Unreachable, ignoring
 from harness.rehearse.inputs.manifest import WORKLOADS
@@ -121,8 +121,7 @@ def _must_run_on(pod: Json, container: str) -> bool:
 
 
 def _is_sidecar(pod: Json, container: str) -> bool:
-    initial = pod["spec"].get("initContainers", ())
-    return any(each["name"] == container and each.get("restartPolicy") == "Always" for each in initial)
+    return any(each["name"] == container for each in sidecars_of(pod["spec"]))
 
 
 def _is_spent_sidecar(pod: Json, container: str) -> bool:

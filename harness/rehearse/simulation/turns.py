@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from harness.kube import Json
 from harness.kube.objects import controller_of, dig, has_condition, uid_of
-from harness.kube.pods import is_finished, node_of, total
+from harness.kube.pods import is_finished, node_of, sidecars_of, total
 from harness.kube.quantity import Amounts, parse_amounts
 from harness.providers.sim.script import TERMINATED
 from harness.providers.sim.status import Container, status_patch, timestamp
@@ -104,7 +104,8 @@ class SimulatedKubelets(Kubelets):
         self._remove(pod)
 
     def _report(self, pod: Json, state: Container, now: float) -> None:
-        containers = {container["name"]: state for container in pod["spec"]["containers"]}
+        stopped = sidecars_of(pod["spec"]) if state is _STOPPED else ()
+        containers = {container["name"]: state for container in (*pod["spec"]["containers"], *stopped)}
         started = self._start_time(pod)
         change = status_patch(pod | {"status": pod["status"] | {"startTime": started}}, containers, now)
         if dig(controller_of(pod), "kind") in ("ReplicaSet", "ReplicationController"):

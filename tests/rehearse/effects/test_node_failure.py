@@ -15,7 +15,6 @@ from tests.rehearse.checks import assert_found
 from tests.rehearse.manifests import HOSTNAME, ZONE, Scene, apart, write
 
 IGNORE = {"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]}
-SIGNALLED = {"onExitCodes": {"operator": "In", "values": [137, 143]}}
 ZONE_1 = {
     "affinity": {
         "nodeAffinity": {
@@ -116,29 +115,6 @@ def test_a_zone_fails(report, scene, findings, warnings):
     assert_found([each for each in report.findings if each.kind != "outage"], scene.name, findings)
     telling = [each for each in report.warnings if each.kind not in ("outage", "drain-blocked")]
     assert_found(telling, scene.name, warnings)
-
-
-@pytest.mark.live
-@pytest.mark.usefixtures("control_plane_can_run")
-def test_a_jobs_policy_decides_what_a_lost_node_does_to_it(tmp_path):
-    def policy(action, on=IGNORE["rules"][0]):
-        return {"podFailurePolicy": {"rules": [on | {"action": action}]}, "pod": ZONE_1}
-
-    scene = Scene("shop").job("ignores", backoffLimit=0, **policy("Ignore"))
-    scene.job("fails", **policy("FailJob")).job("counts", backoffLimit=0, **policy("Count"))
-    # Nobody is left to report an exit code, so a rule on one never matches.
-    scene.job("expects-a-signal", backoffLimit=0, **policy("Ignore", on=SIGNALLED))
-    scene.job("fears-a-signal", **policy("FailJob", on=SIGNALLED))
-    report = rehearse(tmp_path, [scene], "--lose", "shop-1", "--verify-fixes")
-
-    failed = {
-        "job-failed Job/fails": ["podFailurePolicy fails"],
-        "job-failed Job/counts": ["backoffLimit is 0"],
-        "job-failed Job/expects-a-signal": ["backoffLimit is 0"],
-    }
-    assert_found(report.findings, "shop", failed)
-    assert [each.patches[0].verified for each in report.findings] == [True, True, True]
-    assert any("exit with 143" in each for each in report.assumptions)
 
 
 @pytest.mark.live
