@@ -9,9 +9,10 @@ from harness.kube.objects import Json, annotations_of, condition_of, dig, is_ter
 from harness.kube.placement import daemon_node
 from harness.kube.pods import is_finished, is_ready, node_of
 from harness.kube.quantity import share
-from harness.model.jobs import failed_indexes, job_failure
+from harness.model.jobs import completion_index, failed_indexes, job_failure
 from harness.model.node_filters import Filter, node_failures, selects_node
 
+_UNSUCCESSFUL = {"Pending", "Running", "Failed"}
 TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 DAEMON_GENERATION = "pod-template-generation"
 STATEFUL_REVISION = "controller-revision-hash"
@@ -228,6 +229,9 @@ def _job(objects: Objects, job: Json) -> WorkloadStatus:
         for pod in objects.children(job)
         if is_terminating(pod) or (is_finished(pod) and pod["metadata"].get("finalizers"))
     ]
+    if wanted > len(pods):
+        kept = _kept_until_replaced(job, pods, ending)
+        ending = [pod for pod in ending if pod not in kept]
     failed = {name_of(node) for node in objects.all("Node") if is_unreachable(node)} if ending else set()
     stranded = [pod for pod in ending if node_of(pod) in failed]
     awaited = len(stranded) if spec.get("podReplacementPolicy") == "Failed" else 0
@@ -236,6 +240,17 @@ def _job(objects: Objects, job: Json) -> WorkloadStatus:
     if (missing := wanted - len(status.pods) - awaited) > 0:
         status.lacking.append((job, missing))
     return status
+
+
+def _kept_until_replaced(job: Json, live: list[Json], ending: list[Json]) -> list[Json]:
+    """With backoffLimitPerIndex, a failed pod holds its index's count of failures until another has it."""
+    stopping = sum(not is_finished(pod) for pod in ending)
+    seen = [_count(job, key) for key in ("active", "ready", "terminating")]
+    if "backoffLimitPerIndex" not in job["spec"] or seen != [len(live), sum(map(is_ready, live)), stopping]:
+        return []  # the controller may yet fail the index instead
+    taken = failed_indexes(job) | set(map(completion_index, live))
+    phases = {"Failed"} if job["spec"].get("podReplacementPolicy") == "Failed" else _UNSUCCESSFUL
+    return [pod for pod in ending if pod["status"]["phase"] in phases and completion_index(pod) not in taken]
 
 
 _BY_KIND = {

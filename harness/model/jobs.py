@@ -1,6 +1,9 @@
-"""Whether a Job has failed, or is bound to."""
+"""A Job's indexes, and whether it has failed or is bound to."""
 
-from harness.kube.objects import Json, condition_of, dig
+from harness.kube.objects import Json, annotations_of, condition_of, dig
+
+COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
+INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
 
 
 def job_failure(job: Json) -> Json | None:
@@ -10,7 +13,16 @@ def job_failure(job: Json) -> Json | None:
 
 def failed_indexes(job: Json) -> set[int]:
     """Those that are never tried again."""
-    return {index for interval in _intervals(dig(job, "status", "failedIndexes")) for index in interval}
+    return indexes_in(dig(job, "status", "failedIndexes"))
+
+
+def indexes_in(text: str | None) -> set[int]:
+    return {index for interval in _intervals(text) for index in interval}
+
+
+def completion_index(pod: Json) -> int | None:
+    index = str(annotations_of(pod).get(COMPLETION_INDEX))
+    return int(index) if index.isdecimal() else None
 
 
 def is_doomed(job: Json) -> bool:

@@ -9,8 +9,10 @@ from harness.errors import HarnessError
 from harness.kube import Api, ApiError, Json
 from harness.kube.objects import condition_of, controller_of, dig, is_terminating
 from harness.kube.pods import held_spec, is_finished, is_resizing
+from harness.model.jobs import COMPLETION_INDEX, INDEX_FAILURES
 from harness.rehearse.inputs.adaptation import simulated_volume
 from harness.rehearse.inputs.intake import SNAPSHOT
+from harness.rehearse.inputs.job_progress import PROGRESS
 from harness.rehearse.inputs.manifest import WORKLOADS, template_of
 
 _KINDS = (
@@ -32,7 +34,8 @@ _ANNOTATIONS = (
     "kubernetes.io/config.mirror",
     "kubernetes.io/limit-ranger",
     "storageclass.kubernetes.io/is-default-class",
-    "batch.kubernetes.io/job-completion-index",
+    COMPLETION_INDEX,
+    INDEX_FAILURES,
     "karpenter.sh/do-not-disrupt",
     "cluster-autoscaler.kubernetes.io/safe-to-evict",
     "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes",
@@ -104,7 +107,7 @@ def _status(obj: Json) -> Json:
             return _only(status, "phase", "startTime") | {"conditions": [ready]}
         case "Job":
             conditions = [_only(each, "type", "status") for each in status.get("conditions") or ()]
-            return _only(status, "succeeded") | {"conditions": conditions}
+            return _only(status, *PROGRESS) | {"conditions": conditions}
     return {}
 
 

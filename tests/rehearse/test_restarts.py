@@ -1,5 +1,9 @@
 """An apply leaves alone the mark of a restart that no manifest wrote, and so rolls nothing for it."""
 
+import json
+
+import pytest
+
 from harness.kube.objects import merged
 from harness.rehearse import run
 from harness.rehearse.plan import parse_plan
@@ -9,6 +13,7 @@ from tests.rehearse.manifests import Scene, write
 pytestmark = live
 
 RESTARTED = {"kubectl.kubernetes.io/restartedAt": "2026-01-01T00:00:00Z"}
+DUMPED = {"uid": "1", "resourceVersion": "1"}
 
 
 def found(folder, before, after, *steps):
@@ -33,8 +38,26 @@ def test_an_apply_does_not_undo_a_rollout(tmp_path):
 
 
 def test_an_apply_does_not_undo_a_restart_that_a_dump_shows(tmp_path):
-    assert found(tmp_path, web({"uid": "1", "resourceVersion": "1"}, RESTARTED), web()) == []
+    assert found(tmp_path, web(DUMPED, RESTARTED), web()) == []
 
 
 def test_removing_a_mark_that_was_written_rolls_the_pods(tmp_path):
     assert found(tmp_path, web(annotations=RESTARTED), web()) == ["rollout-stuck"]
+
+
+def last_applied(annotations=None):
+    [written] = web(annotations=annotations)
+    return DUMPED | {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": json.dumps(written)}}
+
+
+def test_an_apply_leaves_any_annotation_that_the_last_one_did_not_write(tmp_path):
+    assert found(tmp_path, web(last_applied(), {"example.invalid/reloaded": "1"}), web()) == []
+
+
+@pytest.mark.parametrize("removal", ["last-applied", "exported", "null"])
+def test_a_mark_in_a_dump_rolls_the_pods_if_the_apply_removes_it(tmp_path, removal):
+    before = web(last_applied(RESTARTED) if removal == "last-applied" else DUMPED, RESTARTED)
+    after = web(DUMPED if removal == "exported" else {})
+    if removal == "null":
+        after[0]["spec"]["template"]["metadata"]["annotations"] = dict.fromkeys(RESTARTED)
+    assert found(tmp_path, before, after) == ["rollout-stuck"]

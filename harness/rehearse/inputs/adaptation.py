@@ -9,6 +9,7 @@ from harness.kube.pods import containers_of, held_spec, is_resizing
 from harness.model.volumes import WAITING, attaches, is_zonal
 from harness.providers.sim.script import TERMINATED
 from harness.rehearse.findings import Report
+from harness.rehearse.inputs.job_progress import keep_progress
 from harness.rehearse.inputs.manifest import WORKLOADS, Bundle, Manifest, template_of
 
 WEBHOOKS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
@@ -27,6 +28,7 @@ _NEEDS_ANOTHER_CONTROLLER = {
     "resourceClaims": "its resource claims are taken as met",
 }
 _BOOKKEEPING = ("kubectl.kubernetes.io/last-applied", "deprecated.daemonset.", "pv.kubernetes.io/")
+_JOB_ENDINGS = ("Complete", "SuccessCriteriaMet", "Failed", "FailureTarget")
 _ALLOCATED_TO_A_SERVICE = ("clusterIPs", "ipFamilies", "ipFamilyPolicy", "healthCheckNodePort")
 
 
@@ -69,6 +71,8 @@ def adapt(bundle: Bundle, report: Report) -> None:
             _disarm_storage(manifest.body)
         elif manifest.kind in WORKLOADS:
             _adapt_workload(manifest, report)
+            if manifest.kind == "Job":
+                keep_progress(manifest, bundle)
     bundle.without(left_out)
 
 
@@ -83,7 +87,7 @@ def autoscaler_bounds(bundle: Bundle) -> dict[Ref, tuple[int, int]]:
 
 def _reason_to_skip(manifest: Manifest) -> str | None:
     endings = [each for each in manifest.status.get("conditions") or () if dig(each, "status") == "True"]
-    if manifest.kind == "Job" and any(each.get("type") in ("Complete", "Failed") for each in endings):
+    if manifest.kind == "Job" and any(each.get("type") in _JOB_ENDINGS for each in endings):
         return "it has finished"
     return None
 
@@ -107,7 +111,6 @@ def _adapt_workload(manifest: Manifest, report: Report) -> None:
         _remove(spec, "minReadySeconds")  # a wait changes when things happen, not what happens
     if manifest.kind == "Job":
         _remove(spec, "activeDeadlineSeconds", "ttlSecondsAfterFinished")
-        _keep_progress(spec, manifest.status)
     if manifest.kind == "Job" and not report.live:
         report.assume("The pods of Jobs never finish, so they hold their capacity throughout.")
     rules = dig(dig(spec, "jobTemplate", "spec") or spec, "podFailurePolicy", "rules") or ()
@@ -142,11 +145,6 @@ def simulated_volume(handle: str, spec: Json, *, attached: bool = True) -> Json:
     return {key: spec[key] for key in _VOLUME if key in spec} | {
         "csi": {"driver": _DRIVER, "volumeHandle": handle, **attributes}
     }
-
-
-def _keep_progress(job: Json, status: Json) -> None:
-    if isinstance(done := status.get("succeeded"), int) and "completions" in job:
-        job["parallelism"] = max(min(job.get("parallelism", 1), job["completions"] - done), 0)
 
 
 def _remove(mapping: Any, *keys: str) -> None:

@@ -12,7 +12,6 @@ from harness.patches import Field
 WORKLOADS = (*CONTROLLERS, "CronJob", "Pod")
 SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController")
 ROLLING = ("Deployment", "StatefulSet", "DaemonSet")
-ROLLED = "kube-harness.test/rollout"  # the annotation by which --rollout changes a template
 
 
 class Advice(NamedTuple):

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from harness.kube import ApiError, Json
 from harness.kube.objects import Ref, dig, merged
-from harness.kube.pods import RESTARTED_AT
 from harness.rehearse.findings import Report
-from harness.rehearse.inputs.manifest import ROLLED, ROLLING, SCALABLE, Manifest
+from harness.rehearse.inputs.job_progress import progress_of
+from harness.rehearse.inputs.manifest import ROLLING, SCALABLE, Manifest
 from harness.rehearse.inputs.validation import located
 from harness.rehearse.simulation.admission import AdmissionRefusal
+from harness.rehearse.simulation.applying import keeping_unwritten
 from harness.rehearse.simulation.connection import Connection
 
 # The server fills in so much of these that a change must be merged into them. In others it replaces.
@@ -50,9 +51,10 @@ class Store:
         if exists and manifest.maker and ref.kind == "StatefulSet":
             body = self._keeping_fixed_fields(manifest, body)
         if exists and ref.kind in ROLLING:
-            body = self._keeping_restarts(self.manifests[ref], body)
+            live = self._connection.api.refresh(body)  # the view's copy is redacted
+            body = keeping_unwritten(body, live, self.manifests[ref], manifest)
         try:
-            stored = self._update(self.manifests[ref].body, body) if exists else self._connection.create(body)
+            stored = self._update(self.manifests[ref].body, body) if exists else self._create(manifest, body)
         except ApiError as error:
             invalid = error.status == 422 and "ValidatingAdmissionPolicy" not in error.message
             if exists and invalid and not self.syncing:
@@ -103,14 +105,18 @@ class Store:
             manifest.spec[key] = before[key]
         return body | {"spec": body["spec"] | {key: before.get(key) for key in _FIXED}}
 
-    def _keeping_restarts(self, before: Manifest, body: Json) -> Json:
-        """An apply removes only what was written, so it does not undo a restart and roll the pods again."""
-        place = "spec", "template", "metadata", "annotations"
-        live = dig(self._connection.api.refresh(body), *place) or {}  # the view's copy is redacted
-        written = {} if before.dumped else dig(before.body, *place) or {}
-        kept = {key: live[key] for key in (ROLLED, RESTARTED_AT) if key in live and key not in written}
-        marks = {"annotations": kept | (dig(body, *place) or {})}
-        return merged(body, {"spec": {"template": {"metadata": marks}}}) if kept else body
+    def _create(self, manifest: Manifest, body: Json) -> Json:
+        """A Job that had made progress may make no pod until it has its status back."""
+        if manifest.kind != "Job" or not (progress := progress_of(manifest)):
+            return self._connection.create(body)
+        known = list(self.manifests.values())  # other threads add to them
+        pods = [each for each in known if each.owner_ref == manifest.ref]
+        job = self._connection.create(merged(body, {"spec": {"parallelism": len(pods)}}))
+        try:
+            self._connection.patch(job, {"status": progress}, subresource="status")
+        except ApiError as error:
+            raise located(manifest, error) from None
+        return self._connection.patch(job, {"spec": {"parallelism": body["spec"].get("parallelism", 1)}})
 
     def _update(self, before: Json, body: Json) -> Json:
         if body["kind"] in _MERGED:

@@ -1,11 +1,13 @@
 from typing import TYPE_CHECKING
 
 from harness.kube.objects import Ref, dig
-from harness.rehearse.inputs.manifest import ROLLED, ROLLING
+from harness.rehearse.inputs.manifest import ROLLING
 from harness.rehearse.steps.step import ALL, Step, Sweep, Touches, parse_workload
 
 if TYPE_CHECKING:
     from harness.rehearse.context import StepContext
+
+_ROLLED = "kube-harness.test/rollout"
 
 
 class Rollout(Step):
@@ -34,6 +36,6 @@ class Rollout(Step):
                     f"{Ref.of(workload)} is paused or updates OnDelete, so {self} replaces no pod of it."
                 )
             # A tally, since the generation counts nudges too, and the template's hash orders waiting pods.
-            tally = dig(spec, "template", "metadata", "annotations", ROLLED) or ""
-            mark = {"annotations": {ROLLED: f"{tally}I"}}
+            tally = dig(spec, "template", "metadata", "annotations", _ROLLED) or ""
+            mark = {"annotations": {_ROLLED: f"{tally}I"}}
             context.patch(workload, {"spec": {"template": {"metadata": mark}}})
