@@ -80,3 +80,11 @@ def unrequested_memory(cluster, node):
     pods = cluster.api.list("Pod", fields=f"spec.nodeName={name_of(node)}")
     taken = sum(requested(one, "memory") for one in pods if not is_finished(one))
     return int(parse_quantity(node["status"]["allocatable"]["memory"]) - taken)
+
+
+def with_volume(manifest, **empty_dir):
+    """With an emptyDir where the stress actions write, in place of the writable layer."""
+    mounts = {"volumeMounts": [{"name": "scratch", "mountPath": "/scratch"}]}
+    containers = [container | mounts for container in manifest["spec"]["containers"]]
+    volumes = [{"name": "scratch", "emptyDir": empty_dir}]
+    return merged(manifest, {"spec": {"containers": containers, "volumes": volumes}})

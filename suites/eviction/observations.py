@@ -20,14 +20,6 @@ def bound(manifest, node):
     return merged(manifest, {"spec": {"nodeName": name_of(node)}})
 
 
-def with_volume(manifest, **empty_dir):
-    """With an emptyDir where the stress actions write, in place of the writable layer."""
-    mounts = {"volumeMounts": [{"name": "scratch", "mountPath": "/scratch"}]}
-    containers = [container | mounts for container in manifest["spec"]["containers"]]
-    volumes = [{"name": "scratch", "emptyDir": empty_dir}]
-    return merged(manifest, {"spec": {"containers": containers, "volumes": volumes}})
-
-
 def under_pressure(node, resource, **fields):
     return has(
         node, status={"conditions": [{"type": SHORTAGES[resource].condition, "status": "True", **fields}]}

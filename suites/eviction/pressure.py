@@ -7,9 +7,9 @@ victim, takes what is left.
 
 from harness import Condition, Inconclusive, Observation, SetupFailed, faults, parse_quantity, pod, that
 from suites.failures import mismatch, table
-from suites.objects import is_finished, name_of, priority_of, requested, revision_of, uid_of
+from suites.objects import is_finished, name_of, priority_of, requested, revision_of, uid_of, with_volume
 
-from .observations import bound, eviction_events, killed_by_kernel, relieved, under_pressure, with_volume
+from .observations import bound, eviction_events, killed_by_kernel, relieved, under_pressure
 from .settings import PASS_SECONDS, SHORTAGES, expected_threshold
 
 CRITICAL = "system-cluster-critical"

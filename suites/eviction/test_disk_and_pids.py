@@ -3,8 +3,9 @@
 import pytest
 
 from harness import HIGH, LOW, MEDIUM, behaviour, container, has, needs, pod, running
+from suites.objects import with_volume
 
-from .observations import bound, evicted, relieved, tainted, under_pressure, with_volume
+from .observations import bound, evicted, relieved, tainted, under_pressure
 
 pytestmark = [pytest.mark.conformance, needs("kubelet")]
 

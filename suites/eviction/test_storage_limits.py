@@ -3,10 +3,10 @@
 import pytest
 
 from harness import behaviour, container, fill_disk, needs, pod, running
-from suites.objects import disruption_of
+from suites.objects import disruption_of, with_volume
 from suites.rewriting import needs_exact_requests
 
-from .observations import evicted, expect_logged, with_volume
+from .observations import evicted, expect_logged
 
 pytestmark = [pytest.mark.conformance, needs("kubelet")]
 

@@ -7,7 +7,7 @@ import pytest
 from harness import SetupFailed, behaviour, burn_cpu, hold_memory, needs, parse_quantity, pod, untouched
 from harness.subjects.podscaler import STRICTLY_SCALED, monitoring
 from suites.failures import mebibytes
-from suites.objects import uid_of
+from suites.objects import uid_of, with_volume
 
 from .caches import FAMILIES, METRICS, step_labels
 from .scaler import require_resources
@@ -30,6 +30,14 @@ def await_samples(expect, prometheus, what, query, bound="", series=1):
         expect.retrying(f"Prometheus has {what}", recorded, within=90)
     except AssertionError as error:
         raise SetupFailed(f"there is nothing for the producer to find in {query}\n{error}") from None
+
+
+def killed_once(name, **options):
+    """In a crash loop the kubelet reports no last state for some seconds after each end, so this runs on."""
+    hog = with_volume(step(name, limits={"memory": "24Mi"}, does=[hold_memory("64Mi")], **options))
+    first_time = 'mkdir /scratch/ran || set --; exec /stress "$@"'
+    hog["spec"]["containers"][0]["command"] = ["sh", "-c", first_time, "sh"]
+    return hog
 
 
 @behaviour("PS-1", "PS-17", "PS-22", "PS-29", "PS-33")
@@ -76,7 +84,7 @@ def test_the_producer_files_each_family_apart_and_escalates_the_killed_and_the_t
     node = cluster.node()
     plain = {name: value for name, value in step_labels("acme").items() if not name.endswith(".step")}
     job = PROW_JOB | {"prow.k8s.io/job": "pull-lint"}
-    namespace.create(step("killed", limits={"memory": "24Mi"}, does=[hold_memory("64Mi")], on=node))
+    namespace.create(killed_once("killed", on=node))
     # A container is throttled only if it could have had more than its limit, even on a busy machine.
     namespace.create(step("throttled", limits={"cpu": "20m"}, does=[burn_cpu(seconds=1200)], on=node))
     for name, labels in (("job", job), ("plain", plain), ("other", {})):
