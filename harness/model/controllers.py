@@ -229,7 +229,7 @@ def _job(objects: Objects, job: Json) -> WorkloadStatus:
         for pod in objects.children(job)
         if is_terminating(pod) or (is_finished(pod) and pod["metadata"].get("finalizers"))
     ]
-    if wanted > len(pods):
+    if wanted and ending:
         kept = _kept_until_replaced(job, pods, ending)
         ending = [pod for pod in ending if pod not in kept]
     failed = {name_of(node) for node in objects.all("Node") if is_unreachable(node)} if ending else set()

@@ -20,6 +20,10 @@ def indexes_in(text: str | None) -> set[int]:
     return {index for interval in _intervals(text) for index in interval}
 
 
+def count_in(text: str | None) -> int:
+    return sum(map(len, _intervals(text)))
+
+
 def completion_index(pod: Json) -> int | None:
     index = str(annotations_of(pod).get(COMPLETION_INDEX))
     return int(index) if index.isdecimal() else None

@@ -107,7 +107,7 @@ def _status(obj: Json) -> Json:
             return _only(status, "phase", "startTime") | {"conditions": [ready]}
         case "Job":
             conditions = [_only(each, "type", "status") for each in status.get("conditions") or ()]
-            return _only(status, *PROGRESS) | {"conditions": conditions}
+            return _only(status, "active", *PROGRESS) | {"conditions": conditions}
     return {}
 
 

@@ -54,10 +54,17 @@ def test_an_apply_leaves_any_annotation_that_the_last_one_did_not_write(tmp_path
     assert found(tmp_path, web(last_applied(), {"example.invalid/reloaded": "1"}), web()) == []
 
 
-@pytest.mark.parametrize("removal", ["last-applied", "exported", "null"])
+@pytest.mark.parametrize("removal", ["last-applied", "exported", "null", "null-map"])
 def test_a_mark_in_a_dump_rolls_the_pods_if_the_apply_removes_it(tmp_path, removal):
     before = web(last_applied(RESTARTED) if removal == "last-applied" else DUMPED, RESTARTED)
     after = web(DUMPED if removal == "exported" else {})
     if removal == "null":
         after[0]["spec"]["template"]["metadata"]["annotations"] = dict.fromkeys(RESTARTED)
+    if removal == "null-map":
+        after[0]["spec"]["template"]["metadata"]["annotations"] = None
     assert found(tmp_path, before, after) == ["rollout-stuck"]
+
+
+def test_what_kubectl_once_applied_says_nothing_of_what_helm_wrote_since(tmp_path):
+    adopted = merged(last_applied(), {"annotations": {"meta.helm.sh/release-name": "shop"}})
+    assert found(tmp_path, web(adopted, {"checksum/config": "1"}), web()) == ["rollout-stuck"]

@@ -10,11 +10,15 @@ from harness.kube.pods import RESTARTED_AT
 from harness.rehearse.inputs.manifest import Manifest
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_HELM_RELEASE = "meta.helm.sh/release-name"
 _RESTARTS = {RESTARTED_AT, "reloader.stakater.com/last-reloaded-from"}
 
 
 def keeping_unwritten(body: Json, live: Json, before: Manifest, after: Manifest) -> Json:
     """An apply removes only the annotations that the last one wrote, and those that it sets to null."""
+    metadata = dig(after.document.value, "spec", "template", "metadata")
+    if isinstance(metadata, dict) and metadata.get("annotations", {}) is None:
+        return body
     written = _written(before, after) | _annotations(after.document.value).keys()
     kept = {key: value for key, value in _annotations(live).items() if key not in written}
     template = {"metadata": {"annotations": kept | _annotations(body)}}
@@ -25,9 +29,10 @@ def _written(before: Manifest, after: Manifest) -> Set[str]:
     present = _annotations(before.body).keys()
     if after.dumped or not before.dumped:  # a team may keep exported objects, and apply those
         return present
-    with suppress(orjson.JSONDecodeError):  # Helm and server-side apply leave none
-        last = dig(before.document.value, "metadata", "annotations", _LAST_APPLIED)
-        return _annotations(orjson.loads(last)).keys()
+    own = dig(before.document.value, "metadata", "annotations") or {}
+    if _HELM_RELEASE not in own:  # Helm keeps its own record, and leaves kubectl's to go stale
+        with suppress(orjson.JSONDecodeError):  # server-side apply leaves none
+            return _annotations(orjson.loads(own.get(_LAST_APPLIED, ""))).keys()
     return present - _RESTARTS
 
 

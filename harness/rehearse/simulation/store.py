@@ -5,7 +5,7 @@ from typing import NamedTuple
 from harness.kube import ApiError, Json
 from harness.kube.objects import Ref, dig, merged
 from harness.rehearse.findings import Report
-from harness.rehearse.inputs.job_progress import progress_of
+from harness.rehearse.inputs.job_progress import progress_of, resumable_progress
 from harness.rehearse.inputs.manifest import ROLLING, SCALABLE, Manifest
 from harness.rehearse.inputs.validation import located
 from harness.rehearse.simulation.admission import AdmissionRefusal
@@ -107,10 +107,11 @@ class Store:
 
     def _create(self, manifest: Manifest, body: Json) -> Json:
         """A Job that had made progress may make no pod until it has its status back."""
-        if manifest.kind != "Job" or not (progress := progress_of(manifest)):
+        if manifest.kind != "Job" or not progress_of(manifest):
             return self._connection.create(body)
         known = list(self.manifests.values())  # other threads add to them
         pods = [each for each in known if each.owner_ref == manifest.ref]
+        progress = resumable_progress(manifest, len(pods))
         job = self._connection.create(merged(body, {"spec": {"parallelism": len(pods)}}))
         try:
             self._connection.patch(job, {"status": progress}, subresource="status")

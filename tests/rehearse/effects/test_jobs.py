@@ -125,6 +125,8 @@ def test_a_dumped_job_goes_on_from_where_it_was(tmp_path, form):
     dumped(scene, "untouched", [2], two_lost, node=2, backoffLimitPerIndex=0, completions=3, parallelism=3)
     dumped(scene, "nearly", [8, 9], {"succeeded": 8, "completedIndexes": "0-7"}, backoffLimitPerIndex=1)
     dumped(scene, "only-counted", [3, 9], {"succeeded": 8}, backoffLimitPerIndex=1)
+    # Index 7 ended between the listing of Jobs and that of pods.
+    dumped(scene, "skewed", [8, 9], {"succeeded": 7, "completedIndexes": "0-6"}, backoffLimitPerIndex=1)
     scene.objects = list(map(form, scene.objects))
     report = rehearse(tmp_path, scene, "--drain", "shop-1")
 
@@ -137,7 +139,27 @@ def test_a_dumped_job_goes_on_from_where_it_was(tmp_path, form):
     assert_found(report.findings, "shop", failed)
 
 
-@pytest.mark.parametrize("status", [{"failed": "two"}, {"failedIndexes": "1-"}, {"completedIndexes": 3}])
+@pytest.mark.parametrize("form", [lambda each: each, outline], ids=["dump", "snapshot"])
+def test_a_work_queue_keeps_the_pods_that_it_had_though_the_dump_lacks_them(tmp_path, form):
+    scene = Scene("shop").job("queue", cpu="1500m", parallelism=3)
+    scene.objects[-1]["status"] = {"active": 2, "succeeded": 1}
+    scene.objects = list(map(form, scene.objects))
+    web = write(tmp_path / "web.yaml", Scene("shop", nodes=0).deployment("web", 1, cpu="1"))
+    report = rehearse(tmp_path, scene, "--apply", str(web))
+
+    assert_found(report.findings, "shop", {"unschedulable Deployment/web": ["cpu"]})
+
+
+def test_a_job_may_have_completed_millions_of_indexes(tmp_path):
+    scene = Scene("shop").job("long", completionMode="Indexed", completions=10**9, parallelism=2)
+    scene.objects[-1]["status"] = {"succeeded": 10**8, "completedIndexes": f"0-{10**8 - 1}"}
+    assert rehearse(tmp_path, scene).findings == []
+
+
+@pytest.mark.parametrize(
+    "status",
+    [{"failed": "two"}, {"failedIndexes": "1-"}, {"failedIndexes": "0-999999999"}, {"completedIndexes": 3}],
+)
 def test_a_jobs_status_that_cannot_be_read_is_refused_with_its_place(tmp_path, status):
     scene = Scene("shop")
     dumped(scene, "odd", [0], status, backoffLimitPerIndex=1)
