@@ -4,10 +4,21 @@ import json
 
 import pytest
 
-from harness import SetupFailed, behaviour, burn_cpu, hold_memory, needs, parse_quantity, pod, untouched
+from harness import (
+    SetupFailed,
+    behaviour,
+    burn_cpu,
+    gone,
+    has,
+    hold_memory,
+    needs,
+    parse_quantity,
+    pod,
+    untouched,
+)
 from harness.subjects.podscaler import STRICTLY_SCALED, monitoring
 from suites.failures import mebibytes
-from suites.objects import uid_of, with_volume
+from suites.objects import dig, uid_of, with_volume
 
 from .caches import FAMILIES, METRICS, step_labels
 from .scaler import require_resources
@@ -32,12 +43,26 @@ def await_samples(expect, prometheus, what, query, bound="", series=1):
         raise SetupFailed(f"there is nothing for the producer to find in {query}\n{error}") from None
 
 
-def killed_once(name, **options):
-    """In a crash loop the kubelet reports no last state for some seconds after each end, so this runs on."""
-    hog = with_volume(step(name, limits={"memory": "24Mi"}, does=[hold_memory("64Mi")], **options))
+def start_killed_once(namespace, expect, node):
+    """A pod whose last state is a kill, and stays so. A crash loop would hide it for seconds at a time.
+
+    The kubelet does not promise a last state (kubernetes#101044): its collector may remove the dead container
+    just as the next one starts. Such a pod has nothing for the producer to find, so another takes its place.
+    """
+    hog = with_volume(step("killed", limits={"memory": "24Mi"}, does=[hold_memory("64Mi")], on=node))
     first_time = 'mkdir /scratch/ran || set --; exec /stress "$@"'
     hog["spec"]["containers"][0]["command"] = ["sh", "-c", first_time, "sh"]
-    return hog
+    for _ in range(3):
+        made = namespace.create(hog)
+        again = has(made, status={"containerStatuses": [{"restartCount": 1, "ready": True}]})
+        (status,) = expect.eventually(again, within=90).last_seen(made)["status"]["containerStatuses"]
+        if dig(status, "lastState", "terminated", "reason") == "OOMKilled":
+            return
+        namespace.delete(made)
+        expect.eventually(gone(made))
+    raise SetupFailed(
+        f"the kubelet does not report a kill as a container's last state: {status['lastState']}"
+    )
 
 
 @behaviour("PS-1", "PS-17", "PS-22", "PS-29", "PS-33")
@@ -84,11 +109,11 @@ def test_the_producer_files_each_family_apart_and_escalates_the_killed_and_the_t
     node = cluster.node()
     plain = {name: value for name, value in step_labels("acme").items() if not name.endswith(".step")}
     job = PROW_JOB | {"prow.k8s.io/job": "pull-lint"}
-    namespace.create(killed_once("killed", on=node))
     # A container is throttled only if it could have had more than its limit, even on a busy machine.
     namespace.create(step("throttled", limits={"cpu": "20m"}, does=[burn_cpu(seconds=1200)], on=node))
     for name, labels in (("job", job), ("plain", plain), ("other", {})):
         namespace.create(pod(name, labels=labels, does=[hold_memory("8Mi")], on=node))
+    start_killed_once(namespace, expect, node)
 
     here = f'namespace="{namespace.name}",container="main"'
     throttled, periods = (
