@@ -229,7 +229,7 @@ def _job(objects: Objects, job: Json) -> WorkloadStatus:
         for pod in objects.children(job)
         if is_terminating(pod) or (is_finished(pod) and pod["metadata"].get("finalizers"))
     ]
-    if wanted and ending:
+    if wanted and ending and "backoffLimitPerIndex" in spec:
         kept = _kept_until_replaced(job, pods, ending)
         ending = [pod for pod in ending if pod not in kept]
     failed = {name_of(node) for node in objects.all("Node") if is_unreachable(node)} if ending else set()
@@ -246,7 +246,7 @@ def _kept_until_replaced(job: Json, live: list[Json], ending: list[Json]) -> lis
     """With backoffLimitPerIndex, a failed pod holds its index's count of failures until another has it."""
     stopping = sum(not is_finished(pod) for pod in ending)
     seen = [_count(job, key) for key in ("active", "ready", "terminating")]
-    if "backoffLimitPerIndex" not in job["spec"] or seen != [len(live), sum(map(is_ready, live)), stopping]:
+    if seen != [len(live), sum(map(is_ready, live)), stopping]:
         return []  # the controller may yet fail the index instead
     taken = failed_indexes(job) | set(map(completion_index, live))
     phases = {"Failed"} if job["spec"].get("podReplacementPolicy") == "Failed" else _UNSUCCESSFUL

@@ -33,7 +33,8 @@ def keep_progress(job: Manifest, bundle: Bundle) -> None:
     if failed:
         job.body["metadata"].setdefault("annotations", {})[FAILED_BEFORE] = status["failedIndexes"]
     if spec.get("completionMode") == "Indexed" and status.get("succeeded"):
-        status.setdefault("completedIndexes", _likely_completed(job, failed | _running(job.ref, bundle)))
+        if "completedIndexes" not in status:
+            status["completedIndexes"] = _likely_completed(job, failed | _running(job.ref, bundle))
         status["succeeded"] = count_in(status["completedIndexes"])
     if "completions" in spec and progress_of(job):
         left = spec["completions"] - (status.get("succeeded") or 0) - len(failed)
